@@ -1,0 +1,1 @@
+"""What every layer stands on: compilation, the thread pool, tiles and input checks."""

@@ -1,0 +1,1 @@
+"""The shared Numba backend. It knows grids and costs, not MRI, SAR or napari."""

@@ -1,0 +1,1 @@
+"""Phase unwrapping models: they build costs and call the solvers in `inference`."""

@@ -1,0 +1,25 @@
+"""What every unwrapping method takes and gives."""
+
+from dataclasses import dataclass
+
+from napari_markov.core.arrays import Array, Bools, Floats
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One plane. The arrays are C-contiguous, and the float ones are zero where nothing is valid."""
+
+    phase: Floats  # radians, from -pi to pi
+    valid: Bools
+    coherence: Floats | None = None
+    magnitude: Floats | None = None
+    cuts: Bools | None = None
+
+
+@dataclass(frozen=True)
+class Solution:
+    """An unwrapped plane. Values at invalid pixels mean nothing."""
+
+    cycles: Array  # to add to the phase: int32, or float32 from a method whose result does not wrap back
+    confidence: Floats
+    reliable: Bools  # where neighbours are trusted to be on the right cycle relative to each other
