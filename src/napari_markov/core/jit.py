@@ -18,6 +18,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A bare literal is float64 to Numba, and one of them halves the width of a vectorised loop.
 f32: Callable[[Any], float] = cast(Any, np.float32)
+# An unsigned index cannot count from the end, which spares a test at every access.
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)
 
 # Everything that helps vectorisation except the promises of no NaN and no infinity, which no-data would break.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}

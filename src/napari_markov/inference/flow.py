@@ -3,42 +3,79 @@
 Edges and loops are laid out as in `edges`. The ground all round the image gives or takes any charge.
 
 The solver is successive shortest paths, with node potentials and a Dijkstra search that stops at its first partner.
+Searches that stay within a band of rows touch nothing outside it, so bands run in parallel and the optimum is exact.
 """
 
-import heapq
-from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_markov.core.arrays import Array, Ints
-from napari_markov.core.jit import helper, kernel
+from napari_markov.core.jit import helper, kernel, unsigned
+from napari_markov.core.job import Job
 from napari_markov.inference.edges import curl
+from napari_markov.inference.heap import drop_least, push
 
+_BAND_ROWS = 128
 # Near pairs go first, so that a lone charge does not search through ground that its neighbours will soon change.
-_SEARCH_LIMITS = (32, 512, 8192, np.iinfo(np.int64).max)
-_VISITS_PER_CALL = 200_000  # some tens of milliseconds between chances to cancel
-_UNSEEN = 0
+_FIRST_LIMIT, _LIMIT_GROWTH, _BAND_LIMIT = 32, 16, 8192
+_VISITS_PER_CALL = 200_000  # some milliseconds between chances to cancel
+_UNSEEN = 0  # so distances start at one
+_GROUND = -1
 
 
-def remove_curl(shifts: Array, costs: Ints, checkpoint: Callable[[], None] = lambda: None) -> Array:
+class _Network(NamedTuple):
+    """Flat arrays over the loops and the edges."""
+
+    charges: Array
+    costs: Ints
+    change: Array
+    potential: Array
+    distance: Array  # all unseen between searches
+    arrival: Array  # the side by which a search left the loop before
+
+
+def remove_curl(shifts: Array, costs: Ints, job: Job) -> Array:
     """The change of least cost that makes the int16 `shifts` free of curl.
 
     ``costs[0]`` and ``costs[1]`` are edge arrays: the non-negative price of each unit by which a shift is lowered
-    and raised. `checkpoint` is called often, and may raise to cancel.
+    and raised.
     """
-    charges = curl(shifts).ravel()
+    _, rows, columns = shifts.shape
+    size = rows * columns
     change = np.zeros(shifts.shape, np.int16)
-    potential, distance = np.zeros((2, charges.size), np.int64)
-    arrival = np.zeros(charges.size, np.int8)
-    network = charges, costs.reshape(2, -1), change.ravel(), potential, distance, arrival
-    sources = np.flatnonzero(charges != 0)
-    for limit in _SEARCH_LIMITS:
+    scratch = (np.zeros(size, kind) for kind in (np.int64, np.int64, np.int8))
+    network = _Network(curl(shifts).ravel(), costs.ravel(), change.ravel(), *scratch)
+    sources = np.flatnonzero(network.charges != 0)
+    count = -(-rows // _BAND_ROWS)
+    bounds = [rows * k // count * columns for k in range(count + 1)]
+    staggered = [0, *((a + b) // (2 * columns) * columns for a, b in pairwise(bounds)), size]
+    for starts, limit in ((bounds, _BAND_LIMIT), (staggered, _BAND_LIMIT), ([0, size], size)):
+        groups = np.split(sources, np.searchsorted(sources, starts[1:-1]))
+        bands = [(band, group) for band, group in zip(pairwise(starts), groups, strict=True) if group.size]
+        job.part(1 / 3).divide(partial(_settle_band, network, columns, limit), bands)
+        sources = sources[network.charges[sources] != 0]
+    return change
+
+
+def _settle_band(network: _Network, width: int, most: int, band: tuple[tuple[int, int], Array], job: Job) -> None:
+    (start, stop), sources = band
+    # A search gives up at the band's outer rows, whose neighbours belong to another thread.
+    start, stop = start + width * (start > 0), stop - width * (stop < network.charges.size)
+    limit = _FIRST_LIMIT
+    while sources.size:
+        heap, seen = np.empty((2, 4 * min(limit, most) + 2), np.int64)
+        again = np.zeros(sources.size, bool)
         done = 0
         while done < sources.size:
-            done += _discharge(sources[done:], limit, shifts.shape[2], *network)
-            checkpoint()
-        sources = sources[charges[sources] != 0]
-    return change
+            done += _discharge(sources[done:], again[done:], limit, width, start, stop, heap, seen, *network)
+            job.checkpoint()
+        if limit >= most:
+            break
+        sources, limit = sources[again], limit * _LIMIT_GROWTH
+    job.advance()
 
 
 @helper
@@ -56,8 +93,13 @@ def _crossing(loop: int, side: int, width: int, size: int) -> tuple[int, int, in
 @kernel
 def _discharge(
     sources: Array,
+    again: Array,
     limit: int,
     width: int,
+    start: int,
+    stop: int,
+    heap: Array,
+    seen: Array,
     charges: Array,
     costs: Ints,
     change: Array,
@@ -65,13 +107,15 @@ def _discharge(
     distance: Array,
     arrival: Array,
 ) -> int:
-    """Send each source's charge to its nearest partners, if `limit` visits find them. Returns the sources done.
+    """Send each source's charge to its nearest partners, and return how many sources were tried.
 
-    A negative charge runs the same search with every sign reversed. Between searches `distance` is all unseen;
-    distances start at one so that zero can mean that.
+    A source is marked in `again` if `limit` visits were too few. A negative charge runs the same search with every
+    sign reversed. A heap key is a distance followed by the bits of a loop's number.
     """
     size = charges.size
-    heap, seen = [(1, 0)], [0]
+    bits = 1
+    while size >> bits:
+        bits += 1
     visits = done = 0
     while done < sources.size and visits < _VISITS_PER_CALL:
         source = sources[done]
@@ -79,47 +123,62 @@ def _discharge(
             done += 1
             continue
         sign = 1 if charges[source] > 0 else -1
-        heap.clear()
-        seen.clear()
-        heap.append((1, source))
-        seen.append(source)
-        distance[source] = 1
+        queued = push(heap, 0, 1 << bits | source)
+        seen[0], touched, distance[source] = source, 1, 1
+        exit_cost, exit_loop, exit_side = 1 << 62, source, 0
         settled, found, reach, loop = 0, False, 1, source
         while settled < limit:
-            reach, loop = heapq.heappop(heap)
-            if distance[loop] != reach:
+            if queued == 0 or heap[0] >> bits >= exit_cost:
+                found, reach, loop = True, exit_cost, _GROUND
+                break
+            reach, loop = heap[0] >> bits, heap[0] & ((1 << bits) - 1)
+            queued = drop_least(heap, queued)
+            if distance[unsigned(loop)] != reach:
                 continue
-            found = loop >= size - width or loop % width == width - 1 or sign * charges[loop] < 0
-            if found:
+            found = sign * charges[unsigned(loop)] < 0
+            if found or not start <= loop < stop:
                 break
             settled += 1
+            column = np.uint32(loop) % np.uint32(width)
+            borders = loop < width, loop >= size - 2 * width, column == 0, column == width - 2
+            level = reach + sign * potential[unsigned(loop)]
             for side in range(4):
                 beyond, edge, step = _crossing(loop, side, width, size)
                 step *= sign
-                undoes = change[edge] * step < 0
-                price = -costs[int(step < 0), edge] if undoes else costs[int(step > 0), edge]
-                beyond += size if beyond < 0 else 0
-                total = reach + price + sign * (potential[loop] - potential[beyond])
-                if distance[beyond] == _UNSEEN:
-                    seen.append(beyond)
-                elif total >= distance[beyond]:
+                undoes = change[unsigned(edge)] * step < 0
+                price = costs[unsigned(edge + 2 * size * ((step > 0) != undoes))]
+                total = level + (-price if undoes else price)
+                if borders[side]:
+                    if total < exit_cost:
+                        exit_cost, exit_loop, exit_side = total, loop, side
                     continue
-                distance[beyond], arrival[beyond] = total, side
-                heapq.heappush(heap, (total, beyond))
-        for other in seen:
-            if found and distance[other] < reach:
-                potential[other] += sign * (distance[other] - reach)
+                total -= sign * potential[unsigned(beyond)]
+                known = distance[unsigned(beyond)]
+                if known == _UNSEEN or total < known:
+                    seen[unsigned(touched)] = beyond
+                    touched += known == _UNSEEN
+                    distance[unsigned(beyond)], arrival[unsigned(beyond)] = total, side
+                    queued = push(heap, queued, total << bits | beyond)
+        for index in range(touched):
+            other = unsigned(seen[index])
+            if found:
+                potential[other] += sign * min(distance[other] - reach, 0)
             distance[other] = _UNSEEN
-        visits += settled
+        visits += settled + 1
         if not found:
+            again[done] = settled == limit
             done += 1
             continue
         charges[source] -= sign
-        if sign * charges[loop] < 0:
+        if loop == _GROUND:
+            loop = exit_loop
+            _, edge, step = _crossing(loop, exit_side, width, size)
+            change[edge] += sign * step
+        else:
             charges[loop] += sign
         while loop != source:
             side = arrival[loop]
-            loop = _crossing(loop, side ^ 1, width, size)[0] % size
+            loop = _crossing(loop, side ^ 1, width, size)[0]
             _, edge, step = _crossing(loop, side, width, size)
             change[edge] += sign * step
     return done

@@ -31,19 +31,19 @@ class Guide:
     support: Floats  # one at valid pixels, faint on bridges, zero in wide gaps
 
 
-def make_guide(scene: Scene, looks: float | None, smeared: bool, job: Job) -> Guide:
+def make_guide(scene: Scene, smeared: bool, job: Job) -> Guide:
     """`smeared` says that the image was resampled across its wrap lines."""
     planes = np.empty((4, *scene.phase.shape), np.float32)
 
     def fill(tile: Tile) -> None:
-        for plane, window in zip(planes, _guide_tile(scene, tile, looks, smeared), strict=True):
+        for plane, window in zip(planes, _guide_tile(scene, tile, smeared), strict=True):
             tile.write(plane, window)
 
     job.map(fill, tiles(scene.phase.shape, _HALO))
     return Guide(*planes)
 
 
-def _guide_tile(scene: Scene, tile: Tile, looks: float | None, smeared: bool) -> tuple[Floats, ...]:
+def _guide_tile(scene: Scene, tile: Tile, smeared: bool) -> tuple[Floats, ...]:
     phase, valid = tile.read(scene.phase), tile.read(scene.valid)
     support = valid if scene.valid[tile.reach].all() else _support(valid, blur(valid, _BRIDGE_SIGMA))
     measured = valid * ~smeared_pixels(phase, valid) if smeared else valid
@@ -52,8 +52,9 @@ def _guide_tile(scene: Scene, tile: Tile, looks: float | None, smeared: bool) ->
     if scene.coherence is not None:
         coherence = tile.read(scene.coherence)
         weights = measured * np.maximum(coherence, FAINT)
-        if looks is not None and looks > 1:  # the coherence of one look is always one
-            smoothing = _explained(smoothing, local_mean(coherence * coherence, valid, _NOISE_SIGMA), looks=looks)
+        if scene.looks is not None and scene.looks > 1:  # the coherence of one look is always one
+            squared = local_mean(coherence * coherence, valid, _NOISE_SIGMA)
+            smoothing = _explained(smoothing, squared, looks=scene.looks)
     elif scene.magnitude is not None:
         magnitude = tile.read(scene.magnitude)
         magnitude /= max(magnitude.max(), np.finfo(np.float32).tiny)

@@ -12,6 +12,7 @@ class Scene:
     phase: Floats  # radians, from -pi to pi
     valid: Bools
     coherence: Floats | None = None
+    looks: float | None = None
     magnitude: Floats | None = None
     cuts: Bools | None = None
 

@@ -6,34 +6,39 @@ from napari_markov.core.arrays import Floats, Ints
 from napari_markov.core.jit import f32, pointwise
 from napari_markov.core.job import Job
 from napari_markov.core.tiles import Tile, tiles
-from napari_markov.inference.elementary import CYCLE, ONE, PI, TINY, TWO, ZERO, atan2, exp, whole_cycles
+from napari_markov.inference.elementary import CYCLE, ONE, PI, TINY, TWO, ZERO, atan2, cos, exp, sin, whole_cycles
 from napari_markov.inference.filters import blur
-from napari_markov.unwrapping.guide import Guide, phasor
+from napari_markov.unwrapping.guide import Guide
 from napari_markov.unwrapping.scene import Scene, Solution
 
 _SIGMA = 1.7
 _HALO = 8
 _SURROUNDED = f32(0.9)  # the share of the window on supported ground; a one-sided mean is biased on a slope
 _CONTINUOUS = f32(4)  # rad² about the smooth surface; more means a real jump, which must not be smoothed
-DEBUG = {}
+# Fitted by maximum likelihood to the errors on simulated terrain of one to eight looks.
+_SPREAD, _SPREAD_PER_DOUBT, _SPREAD_PER_ROUGHNESS = f32(0.1), f32(4), f32(0.5)
+_PATCH_LOG_ODDS, _PER_ROOT_DOUBT, _PER_INCOHERENCE = f32(-9.8), f32(6.4), f32(6.2)
+_RELIABLE = f32(0.95)  # the least chance that a component's patch is on the right cycle
+
 
 def settle_pixels(scene: Scene, guide: Guide, guide_cycles: Ints, doubt: Floats, job: Job) -> Solution:
     """Put each pixel on the cycle nearest to a smooth surface through its neighbours."""
     shape = scene.phase.shape
     solution = Solution(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape, bool))
-    DEBUG['f']=np.empty((6,*shape),np.float32)
+
     def settle(tile: Tile) -> None:
         phase, weights, smoothing = map(tile.read, (scene.phase, guide.weights, guide.smoothing))
-        unwrapped = _unwrapped(tile.read(guide.phase), tile.read(guide_cycles), tile.read(guide.support))
-        surface, present = unwrapped
+        unwrapped = _unwrapped(*map(tile.read, (guide.phase, guide_cycles, guide.support)))
         total, coverage = blur(unwrapped, _SIGMA)
-        remainder = _remainder(surface, present, total, coverage)
-        smooth, *residual = _add_back(phase, surface, present, weights, total, coverage, blur(remainder, _SIGMA))
-        real, imaginary = blur(phasor(residual[0], weights), _SIGMA)
-        rough=blur(residual[1], _SIGMA); db=blur(tile.read(doubt), _SIGMA); ww=blur(weights,_SIGMA)
-        cycles, miss = _choose(phase, surface, smooth, real, imaginary, rough, coverage, smoothing)
+        remainder = blur(_remainder(*unwrapped, total, coverage), _SIGMA)
+        fit = _smooth_surface(phase, weights, *unwrapped, total, coverage, remainder)
+        real, imaginary, weight, roughness = blur(fit[1:], _SIGMA)
+        cycles, miss = _choose(phase, unwrapped[0], fit[0], real, imaginary, roughness, coverage, smoothing)
+        nearby_doubt = blur(tile.read(doubt), _SIGMA)
+        confidence, patch = _confidence(miss, nearby_doubt, coverage, roughness, real, imaginary, weight)
         tile.write(solution.cycles, cycles)
-        tile.write(DEBUG['f'],np.stack([miss,np.hypot(real,imaginary)/(ww+1e-9),rough,db/(coverage+1e-9),smoothing,coverage]))
+        tile.write(solution.confidence, confidence)
+        tile.write(solution.reliable, patch > _RELIABLE)
 
     job.map(settle, tiles(shape, _HALO))
     return solution
@@ -51,12 +56,13 @@ def _remainder(surface: float, present: float, total: float, coverage: float) ->
 
 
 @pointwise
-def _add_back(
-    phase: float, surface: float, present: float, weight: float, total: float, coverage: float, remainder: float
-) -> tuple[float, float, float]:
-    """Adding back the smoothed remainder restores the ridges and valleys that one smoothing flattens."""
-    smooth = (total + remainder) / (coverage + TINY)
-    return smooth, phase - smooth, present * (surface - smooth) * (surface - smooth)
+def _smooth_surface(
+    phase: float, weight: float, surface: float, present: float, total: float, coverage: float, remainder: float
+) -> tuple[float, float, float, float, float]:
+    """The surface, the data's weighted phasor about it, that weight, and the guide's squared distance from it."""
+    smooth = (total + remainder) / (coverage + TINY)  # the remainder restores the ridges that one smoothing flattens
+    distance = surface - smooth
+    return smooth, weight * cos(phase - smooth), weight * sin(phase - smooth), weight, present * distance * distance
 
 
 @pointwise
@@ -67,3 +73,15 @@ def _choose(
     surface += share * (smooth + atan2(imaginary, real) - surface)
     cycles = whole_cycles(surface - phase)
     return cycles, abs(surface - phase - CYCLE * cycles)
+
+
+@pointwise
+def _confidence(
+    miss: float, doubt: float, coverage: float, roughness: float, real: float, imaginary: float, weight: float
+) -> tuple[float, float]:
+    """The chances that the pixel is right, and that its whole patch is. It must also lie nearest its own cycle."""
+    doubt /= coverage + TINY
+    incoherence = ONE - f32(np.sqrt(real * real + imaginary * imaginary)) / (weight + TINY)
+    patch = ONE / (ONE + exp(_PATCH_LOG_ODDS + _PER_ROOT_DOUBT * f32(np.sqrt(doubt)) + _PER_INCOHERENCE * incoherence))
+    spread = _SPREAD + _SPREAD_PER_DOUBT * doubt + _SPREAD_PER_ROUGHNESS * min(roughness, _CONTINUOUS)
+    return patch / (ONE + exp((miss - PI) / spread)), patch

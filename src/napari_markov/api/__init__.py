@@ -1,0 +1,1 @@
+"""The public functions: they check input and dispatch, and import Numba only when called."""

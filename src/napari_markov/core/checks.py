@@ -1,0 +1,52 @@
+"""Checks and coercions that all public functions share. Messages name the argument, what it was and what would work."""
+
+from typing import Any
+
+import numpy as np
+import psutil
+
+from napari_markov.core.arrays import Array, Bools
+
+
+def as_numbers(name: str, data: Any, *, complex_allowed: bool = False) -> Array:
+    """A numeric array, not copied where possible. What a masked array hides becomes NaN."""
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise TypeError(f"{name} must be an array of numbers, got rows of different lengths.") from error
+    if array.dtype.kind not in "buifc":
+        given = f"an array of {array.dtype}" if array.ndim else type(data).__name__
+        raise TypeError(f"{name} must be an array of numbers, got {given}.")
+    if array.dtype.kind == "c" and not complex_allowed:
+        raise TypeError(f"{name} must be real, got {array.dtype}: pass its absolute value.")
+    if np.ma.is_masked(data):
+        return np.where(np.ma.getmaskarray(data), np.float32(np.nan), array)
+    return array
+
+
+def as_marks(name: str, data: Any) -> Bools:
+    """True where the data is neither zero nor NaN."""
+    array = as_numbers(name, data)
+    return array if array.dtype == bool else np.asarray((array > 0) | (array < 0))
+
+
+def check_range(name: str, values: Array, valid: Bools, low: float, high: float, advice: str) -> None:
+    lowest, highest = value_range(values, valid)
+    if lowest < low or highest > high:
+        raise ValueError(f"{name} has values from {lowest:g} to {highest:g}: {advice}.")
+
+
+def value_range(values: Array, valid: Bools) -> tuple[float, float]:
+    """The least and greatest valid values; infinity and minus infinity if there are none."""
+    values = values if valid.all() else values[valid]
+    return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
+
+
+def check_memory(name: str, shape: tuple[int, ...], needed: float) -> None:
+    """Refuse a job of this many bytes before any of it is allocated."""
+    available = psutil.virtual_memory().available
+    if needed > available:
+        raise ValueError(
+            f"{name} of shape {shape} needs about {needed / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is "
+            "free: crop it, or run it in chunks of fewer images."
+        )

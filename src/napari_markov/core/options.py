@@ -1,0 +1,165 @@
+"""The one description of each option.
+
+A public function annotates its parameters with these. Its checks, its docstring and its widget are all made from them.
+"""
+
+import inspect
+import math
+import operator
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from numbers import Integral, Real
+from typing import Annotated, Any, ParamSpec, TypeVar, get_origin
+
+import numpy as np
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Option:
+    """What all kinds of parameter have. One without a label has no control in a widget."""
+
+    help: str
+    label: str = ""
+    advanced: bool = False  # folded away in a widget
+    unset: str = "auto"  # what None means
+
+    def kind(self) -> str:
+        raise NotImplementedError
+
+    def accepts(self, value: Any) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Picture(Option):
+    """An array of measurements."""
+
+    def kind(self) -> str:
+        return "array"
+
+
+@dataclass(frozen=True)
+class Painting(Option):
+    """An array that marks pixels by being non-zero."""
+
+    def kind(self) -> str:
+        return "array of bool or int"
+
+
+@dataclass(frozen=True)
+class Switch(Option):
+    def kind(self) -> str:
+        return "True or False"
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, bool | np.bool_)
+
+
+@dataclass(frozen=True)
+class Choice(Option):
+    choices: tuple[str, ...] = ()
+
+    def kind(self) -> str:
+        return "one of " + ", ".join(map(repr, self.choices))
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, str) and value in self.choices
+
+
+@dataclass(frozen=True)
+class Number(Option):
+    """A finite number above zero, and within any further limits."""
+
+    minimum: float = 0
+    maximum: float = math.inf
+    whole: bool = False
+
+    def kind(self) -> str:
+        lower = f"of at least {self.minimum:g}" if self.minimum else "above 0"
+        upper = f" and at most {self.maximum:g}" if self.maximum < math.inf else ""
+        return f"a {'whole ' * self.whole}number {lower}{upper}"
+
+    def accepts(self, value: Any) -> bool:
+        if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
+            return False
+        return 0 < float(value) < math.inf and self.minimum <= float(value) <= self.maximum
+
+
+@dataclass(frozen=True)
+class AxisNumbers(Option):
+    def kind(self) -> str:
+        return "an axis number or a sequence of them"
+
+    def accepts(self, value: Any) -> bool:
+        try:
+            for axis in np.atleast_1d(value).tolist():
+                operator.index(axis)
+        except (TypeError, ValueError):
+            return False
+        return True
+
+
+@dataclass(frozen=True)
+class Lengths(Option):
+    def kind(self) -> str:
+        return "a sequence of numbers above 0"
+
+    def accepts(self, value: Any) -> bool:
+        return np.iterable(value) and all(map(Number("").accepts, value))
+
+
+@dataclass(frozen=True)
+class Callback(Option):
+    def kind(self) -> str:
+        return "a function"
+
+    def accepts(self, value: Any) -> bool:
+        return callable(value)
+
+
+Workers = Annotated[
+    int | None,
+    Number("Number of threads. It never changes the result.", "threads", advanced=True, unset="all cores", whole=True),
+]
+Progress = Annotated[
+    Callable[[float], object] | None,
+    Callback("Called on the calling thread with the fraction done, from 0 to 1. An exception in it cancels the call."),
+]
+
+
+def options_of(function: Callable[..., Any]) -> dict[str, tuple[Option, Any]]:
+    """Each parameter's description and default, by name."""
+    return {
+        name: (parameter.annotation.__metadata__[0], parameter.default)
+        for name, parameter in inspect.signature(inspect.unwrap(function)).parameters.items()
+        if get_origin(parameter.annotation) is Annotated
+    }
+
+
+def described(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Check each call against the descriptions, and put them in place of ``{parameters}`` in the docstring."""
+    options = options_of(function)
+
+    @wraps(function)
+    def checked(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        for name, value in keywords.items():
+            if name in options:
+                option, default = options[name]
+                if value is not default and not option.accepts(value):
+                    raise ValueError(f"{name} must be {option.kind()}, got {value!r}.")
+        return function(*arguments, **keywords)
+
+    entries = (
+        f"{name} : {option.kind()}\n{textwrap.indent(textwrap.fill(option.help, 112), '    ')}"
+        for name, (option, _) in options.items()
+    )
+    checked.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("{parameters}", "\n".join(entries))
+    signature = inspect.signature(function)
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()]
+    vars(checked)["__signature__"] = signature.replace(parameters=bare)  # keeps help() readable
+    return checked

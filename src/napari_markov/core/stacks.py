@@ -1,0 +1,58 @@
+"""An array seen as a stack of independent images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from napari_markov.core.arrays import Array
+
+Index = tuple[int, ...]
+
+
+def axis_numbers(name: str, axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Distinct axes of the shape, counted from the start and in rising order."""
+    given = np.atleast_1d(axes).tolist()
+    numbers = sorted({int(axis) % len(shape) for axis in given if -len(shape) <= axis < len(shape)})
+    if len(numbers) != len(given):
+        raise ValueError(f"{name} must be different axes of shape {shape}, from 0 to {len(shape) - 1}, got {axes!r}.")
+    return tuple(numbers)
+
+
+@dataclass(frozen=True)
+class Stack:
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]  # the spatial ones, in rising order
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return tuple(self.shape[axis] for axis in self.axes)
+
+    @property
+    def count(self) -> int:
+        return prod(self.shape) // prod(self.image_shape)
+
+    def indices(self) -> list[Index]:
+        return list(np.ndindex(*(length for axis, length in enumerate(self.shape) if axis not in self.axes)))
+
+    def image(self, array: Array, index: Index) -> Array:
+        """A view of one image. A line is a plane of one row."""
+        stacked = [axis for axis in range(len(self.shape)) if axis not in self.axes]
+        return np.atleast_2d(array.transpose(*stacked, *self.axes)[index])
+
+    def spread(self, name: str, array: Array) -> Array:
+        """A view with the stack's shape, of an array that has it already or is one image for all."""
+        if array.shape == self.shape:
+            return array
+        one_image = tuple(length if axis in self.axes else 1 for axis, length in enumerate(self.shape))
+        if array.shape not in (self.image_shape, one_image):
+            wanted = str(self.shape) + f" or {self.image_shape}" * (self.shape != self.image_shape)
+            raise ValueError(f"{name} has shape {array.shape}, but must have the image's shape, {wanted}.")
+        return np.broadcast_to(array.reshape(one_image), self.shape)
+
+
+def check_spacing(spacing: Sequence[float] | None, stack: Stack) -> None:
+    if spacing is not None and len(spacing) not in (len(stack.axes), len(stack.shape)):
+        raise ValueError(f"spacing needs a length for each of {len(stack.axes)} spatial axes, got {spacing!r}.")

@@ -1,0 +1,41 @@
+"""Axes whose two ends are neighbours."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from napari_markov.core.job import Job
+from napari_markov.inference.regions import agree_on_offsets, facing_pairs, nearest_inside
+from napari_markov.unwrapping.scene import Scene, Solution
+
+_MARGIN = 24  # enough for the filters and the beliefs to see across the ends
+_GUESS = 1e-6  # the weight of a link through a gap or through noise, where a link across the ends has one
+
+
+def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes: tuple[int, ...], job: Job) -> Solution:
+    """Unwrap with a margin copied from the far end, then shift the regions that meet there until they agree.
+
+    A phase that gains whole cycles on the way round keeps that jump at the ends.
+    """
+    shape = scene.phase.shape
+    margins = [min(_MARGIN, length) if axis in axes else 0 for axis, length in enumerate(shape)]
+    arrays = {name: value for name, value in vars(scene).items() if isinstance(value, np.ndarray)}
+    padded = solve(replace(scene, **{k: np.pad(v, [(m, m) for m in margins], "wrap") for k, v in arrays.items()}), job)
+    inner = tuple(slice(margin, margin + length) for margin, length in zip(margins, shape, strict=True))
+    solution = Solution(*(array[inner].copy() for array in (padded.cycles, padded.confidence, padded.reliable)))
+    reliable = solution.reliable & scene.valid
+    regions, count = ndimage.label(reliable)
+    if count < 2:
+        return solution
+    nearest = nearest_inside(reliable)
+    near, far = facing_pairs(regions, nearest)
+    votes = [(regions.take(near), regions.take(far), np.zeros(near.size), np.full(near.size, _GUESS))]
+    for axis in axes:
+        last, first = regions.take(-1, axis), regions.take(0, axis)
+        continued = padded.cycles.take(inner[axis].stop, axis)[inner[1 - axis]]
+        both = (last > 0) & (first > 0)
+        votes.append((last[both], first[both], (continued - solution.cycles.take(0, axis))[both], np.ones(both.sum())))
+    offsets = agree_on_offsets(count + 1, *map(np.concatenate, zip(*votes, strict=True)))
+    return replace(solution, cycles=solution.cycles + offsets[regions.take(nearest)])

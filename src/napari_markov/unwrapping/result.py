@@ -1,0 +1,59 @@
+"""What `unwrap` returns."""
+
+from dataclasses import dataclass, field
+from math import tau
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from napari_markov.core.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class UnwrapResult:
+    """An unwrapped phase. Every array has the input's shape.
+
+    Attributes
+    ----------
+    phase : array of float
+        In radians; NaN at no-data. It is float64 if the input had double precision, and otherwise float32.
+    values : array of float
+        The same in the input's units. For input in radians it is the same array as `phase`.
+    confidence : array of float32
+        The estimated chance that each pixel is on the right cycle relative to its surroundings; 0 at no-data.
+    components : array of int32
+        Regions that are each unwrapped consistently, numbered from 1 by falling size in each image; 0 is unreliable.
+    residues : array of int8
+        The charge (-1, 0 or 1) of each 2 x 2 loop of the input, at the loop's first pixel.
+    displacement : array of float, or None
+        With `wavelength`: metres along the line of sight, relative to the mean of the reference area (or of the
+        image). It is ``-wavelength / (4 pi)`` times the phase: positive toward the sensor when the phase grows
+        with range.
+    period : float
+        One cycle in the input's units, given or found.
+    looks : float or None
+        The looks, given or estimated (the median over a stack); None when there was nothing to estimate them from.
+    """
+
+    phase: Array = field(repr=False)
+    values: Array = field(repr=False)
+    confidence: Floats = field(repr=False)
+    components: Ints = field(repr=False)
+    residues: Array = field(repr=False)
+    displacement: Array | None = field(repr=False)
+    period: float
+    looks: float | None
+
+    @classmethod
+    def allocate(cls, shape: tuple[int, ...], dtype: DTypeLike, period: float, displacement: bool) -> "UnwrapResult":
+        values = np.empty(shape, dtype)
+        return cls(
+            phase=values if period == tau else np.empty_like(values),
+            values=values,
+            confidence=np.zeros(shape, np.float32),
+            components=np.zeros(shape, np.int32),
+            residues=np.zeros(shape, np.int8),
+            displacement=np.empty_like(values) if displacement else None,
+            period=float(period),
+            looks=None,
+        )
