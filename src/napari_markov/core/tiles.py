@@ -8,7 +8,7 @@ import numpy as np
 from napari_markov.core.arrays import Array, Floats
 
 _LARGEST = (160, 320)  # a few float32 windows of this size fit in one core's cache
-ALIGNMENT = 8  # float32 lanes in a vector
+ALIGNMENT = 16  # float32 lanes in a vector
 
 
 @dataclass(frozen=True)

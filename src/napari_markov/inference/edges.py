@@ -11,36 +11,41 @@ from napari_markov.core.arrays import Array, Bools, Ints
 from napari_markov.core.jit import kernel
 
 
+def _along_edges(operation: np.ufunc, image: Array) -> Array:
+    """``operation(end, start)`` for each edge. Flat slices are several times faster than two-dimensional ones."""
+    flat, columns = image.ravel(), image.shape[1]
+    edges = np.empty((2, *image.shape), image.dtype)
+    operation(flat[columns:], flat[:-columns], out=edges[0].ravel()[:-columns])
+    operation(flat[1:], flat[:-1], out=edges[1].ravel()[:-1])
+    edges[0, -1] = edges[1, :, -1] = 0
+    return edges
+
+
 def differences(image: Array) -> Array:
     """The step along each edge."""
-    steps = np.zeros((2, *image.shape), image.dtype)
-    np.subtract(image[1:], image[:-1], out=steps[0, :-1])
-    np.subtract(image[:, 1:], image[:, :-1], out=steps[1, :, :-1])
-    return steps
+    return _along_edges(np.subtract, image)
 
 
 def joined(valid: Bools) -> Bools:
     """The edges with two valid ends."""
-    both = np.zeros((2, *valid.shape), bool)
-    np.logical_and(valid[1:], valid[:-1], out=both[0, :-1])
-    np.logical_and(valid[:, 1:], valid[:, :-1], out=both[1, :, :-1])
-    return both
+    return _along_edges(np.logical_and, valid)
 
 
 def whole_loops(valid: Bools) -> Bools:
     """The loops with four valid corners."""
-    down = joined(valid)[0]
-    return np.asarray(joined(down)[1])
+    return np.asarray(joined(joined(valid)[0])[1])
 
 
 def curl(shifts: Array) -> Array:
     """The clockwise sum of the shifts round each loop."""
-    down, right = shifts
-    charges = np.zeros(down.shape, shifts.dtype)
-    inner = charges[:-1, :-1]
-    np.subtract(right[:-1, :-1], right[1:, :-1], out=inner)
-    inner += down[:-1, 1:]
-    inner -= down[:-1, :-1]
+    down, right = shifts.reshape(2, -1)
+    columns = shifts.shape[2]
+    charges = np.empty(shifts.shape[1:], shifts.dtype)
+    inner = charges.ravel()[:-columns]
+    np.subtract(right[:-columns], right[columns:], out=inner)
+    inner += down[1 : inner.size + 1]
+    inner -= down[: inner.size]
+    charges[-1] = charges[:, -1] = 0
     return charges
 
 

@@ -29,7 +29,7 @@ def keep_peaks(image: Floats, threshold: float) -> Floats:
     inside[...] = image
     # Sorted by position within a cell of the step's size, the same pixel of successive windows is contiguous.
     cells = down * across
-    source, target = np.zeros((2, 2, _STEP, _STEP, cells + _LANES + 1), np.float32)
+    source, target = np.zeros((2, 2, _STEP, _STEP, cells + 1), np.float32)
     source[..., :cells].reshape(2, _STEP, _STEP, down, across)[...] = padded.transpose(0, 2, 4, 1, 3)
     _filter_windows(source, across, cells - across, f32(threshold), target)
     padded[...] = target[..., :cells].reshape(2, _STEP, _STEP, down, across).transpose(0, 3, 1, 4, 2)
@@ -108,16 +108,17 @@ def _locate(index: int, first: int, across: int) -> tuple[int, int, int, int, fl
 
 @kernel
 def _filter_windows(source: Floats, across: int, windows: int, threshold: float, target: Floats) -> None:
-    block = np.empty(2 * _IMAGINARY + _LANES, np.float32)
+    block = np.zeros(2 * _IMAGINARY + _LANES, np.float32)
     for first in range(0, windows, _LANES):
+        lanes = min(_LANES, windows - first)  # a constant count would be unrolled, and then not vectorised
         for index in range(2 * _BINS):
             part, y, x, cell, taper = _locate(index, first, across)
-            for lane in range(_LANES):
+            for lane in range(lanes):
                 block[index * _LANES + lane] = taper * source[part, y, x, cell + lane]
         _transform(block, 4, 1, -ONE)
         _shrink(block, threshold)
         _transform(block, 1, 4, ONE)
         for index in range(2 * _BINS):
             part, y, x, cell, taper = _locate(index, first, across)
-            for lane in range(_LANES):
+            for lane in range(lanes):
                 target[part, y, x, cell + lane] += taper * block[index * _LANES + lane]

@@ -10,14 +10,14 @@ from napari_markov.unwrapping.guide import Guide, make_guide
 from napari_markov.unwrapping.levelling import level_pieces
 from napari_markov.unwrapping.scene import Scene, Solution
 from napari_markov.unwrapping.seams import is_smeared
-from napari_markov.unwrapping.shifts import JUMP_UNITS, Shifts, infer_shifts
+from napari_markov.unwrapping.shifts import JUMP_UNITS, infer_shifts
 from napari_markov.unwrapping.surface import settle_pixels
 
 _BIG_JUMP = 1.4  # cycles from the slope: more than noise explains
-_DISCOUNT = 10
-_BESIDE = np.array([-8, -6, -4, 4, 6, 8])  # pixels from a jump at which a cliff has calm ground
+_DISCOUNT, _MOST_SOLVES = 10, 4
+_ACROSS, _ALONG = np.mgrid[4:12, -2:3].reshape(2, -1, 1)  # pixels from a jump at which a cliff has calm ground
 _CALM = 0.02  # doubt
-_CELL, _JUMPS_IN_CELL = 64, 12  # so many calm jumps this close together are no accident
+_CELL, _SURELY_A_CLIFF, _PART_OF_A_CLIFF = 64, 24, 6  # calm jumps in a square of that side; noise seldom makes five
 
 
 def unwrap_default(scene: Scene, job: Job) -> Solution:
@@ -30,33 +30,32 @@ def unwrap_default(scene: Scene, job: Job) -> Solution:
 
 def _unwrap_guide(scene: Scene, guide: Guide, job: Job) -> tuple[Ints, Floats]:
     shifts = infer_shifts(scene, guide, job.part(0.6))
-    change = remove_curl(shifts.likeliest, shifts.costs, job.part(0.3))
-    changed = _changed_edges(change, shifts)
-    # A jump of many cycles should cost little more than a jump of one, which a convex flow cannot say. So where the
-    # first solution shows a cliff, its edges are made cheap and the flow is found again.
-    jumps = changed[abs(shifts.jumps.take(changed) / JUMP_UNITS + change.take(changed)) > _BIG_JUMP]
-    if _form_a_cliff(jumps, shifts.doubt):
-        costs = shifts.costs.reshape(2, -1)
+    costs, discounted = shifts.costs.reshape(2, -1), np.empty(0, np.intp)
+    # A jump of many cycles should cost little more than a jump of one, which a convex flow cannot say. So while a
+    # solution shows more of a cliff, those edges are made cheap and the flow is found again.
+    for attempt in range(_MOST_SOLVES):
+        change = remove_curl(shifts.likeliest, shifts.costs, job.part(0.3 / 4**attempt))
+        changed = np.flatnonzero(change != 0)
+        changed = changed[costs[0, changed] > 0]  # the rim of a wide gap is free, and no evidence of anything
+        sizes = abs(shifts.jumps.take(changed) / JUMP_UNITS + change.take(changed))
+        jumps = _on_cliffs(np.setdiff1d(changed[sizes > _BIG_JUMP], discounted, assume_unique=True), shifts.doubt)
+        if not jumps.size:
+            break
         costs[:, jumps] = costs[:, jumps] // _DISCOUNT + 1
-        change = remove_curl(shifts.likeliest, shifts.costs, job.part(0.1))
-        changed = _changed_edges(change, shifts)
+        discounted = np.append(discounted, jumps)
     np.add.at(shifts.doubt.ravel(), changed % shifts.doubt.size, np.float32(1))  # flow overruled these beliefs
     change += shifts.likeliest
     return integrate(change), shifts.doubt
 
 
-def _changed_edges(change: Array, shifts: Shifts) -> Array:
-    """Flat indices, without the free edges round wide gaps."""
-    edges = np.flatnonzero(change != 0)
-    return edges[shifts.costs[0].take(edges) > 0]
-
-
-def _form_a_cliff(jumps: Array, doubt: Floats) -> bool:
+def _on_cliffs(jumps: Array, doubt: Floats) -> Array:
     """Noise makes big jumps too, but not in a row with calm ground on both sides."""
-    if jumps.size < _JUMPS_IN_CELL:
-        return False
     width = doubt.shape[1]
     axis, pixel = np.divmod(jumps, doubt.size)
-    beside = pixel + np.outer(_BESIDE, np.where(axis == 0, width, 1))
-    y, x = np.divmod(pixel[doubt.take(beside, mode="clip").max(axis=0) < _CALM], width)
-    return bool(np.bincount(y // _CELL * (width // _CELL + 1) + x // _CELL).max(initial=0) >= _JUMPS_IN_CELL)
+    cell = pixel // width // _CELL * (width // _CELL + 1) + pixel % width // _CELL
+    crowded = np.bincount(cell)[cell] >= _PART_OF_A_CLIFF
+    jumps, axis, pixel, cell = jumps[crowded], axis[crowded], pixel[crowded], cell[crowded]
+    offsets = np.where(axis == 0, _ACROSS * width + _ALONG, _ACROSS + _ALONG * width)
+    calm = doubt.take([pixel + offsets, pixel - offsets], mode="clip").max(axis=(0, 1)) < _CALM
+    counts = np.bincount(cell, calm)[cell]
+    return jumps[counts >= _PART_OF_A_CLIFF] if counts.max(initial=0) >= _SURELY_A_CLIFF else jumps[:0]

@@ -1,31 +1,38 @@
 """The local slope of the phase along one axis, even where it exceeds half a cycle a pixel."""
 
-import heapq
-
 import numpy as np
 
-from napari_markov.core.arrays import Floats
-from napari_markov.core.jit import f32, helper, kernel, pointwise
-from napari_markov.inference.elementary import ONE, PI, atan2, wrap
+from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.jit import f32, helper, kernel, pointwise, unsigned
+from napari_markov.inference.elementary import ONE, PI, ZERO, atan2, wrap
 from napari_markov.inference.filters import blur, quotient
+from napari_markov.inference.heap import drop_least, push
 from napari_markov.unwrapping.guide import phasor
 
 _SLOPE_SIGMA, _REFIT_SIGMA = 0.7, 0.8  # narrow, because ridges and valleys turn within a pixel or two
 _GENTLE = f32(1.5)  # radians a pixel; such a slope is taken at face value
 _STEEPNESS_COST = f32(0.02)  # breaks ties in favour of the gentler reading
+_COST_UNITS, _UNREACHED = f32(1024), 2**30
 
 
 def estimate_slopes(steps: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The slope at each edge, and the weighted phasors of the steps."""
     phasors = phasor(steps, weights)
     slopes = _angle(*blur(phasors, _SLOPE_SIGMA))
-    _continue_from_gentle_ground(slopes.ravel(), slopes.shape[1])
+    flat, width = slopes.ravel(), slopes.shape[1]
+    wraps = _wraps(flat[:-width], flat[1 : flat.size + 1 - width], flat[width:])
+    _continue_from_gentle_ground(flat, width, np.flatnonzero(wraps > 0))
     return quotient(*blur(_robust_step(steps, slopes, weights), _REFIT_SIGMA)), phasors
 
 
 @pointwise
 def _angle(real: float, imaginary: float) -> float:
     return atan2(imaginary, real)
+
+
+@pointwise
+def _wraps(slope: float, right: float, below: float) -> float:
+    return ONE if abs(slope) >= _GENTLE and max(abs(right - slope), abs(below - slope)) > PI else ZERO
 
 
 @pointwise
@@ -43,49 +50,57 @@ def _neighbour(at: int, side: int, width: int, size: int) -> int:
     return other if 0 <= other < size else at
 
 
+@helper
+def _continued(slope: float, previous: float) -> tuple[float, int]:
+    """The slope on the cycle nearest the previous one, and the cost of that step."""
+    bend = wrap(slope - previous)
+    slope = previous + bend
+    return slope, int(_COST_UNITS * (bend * bend + _STEEPNESS_COST * slope * slope))
+
+
 @kernel
-def _continue_from_gentle_ground(slopes: Floats, width: int) -> None:
+def _continue_from_gentle_ground(slopes: Floats, width: int, wrapped: Array) -> None:
     """Unwrap the slopes themselves, in place, along the smoothest paths from gentle ground (Dijkstra's search).
 
-    Only patches of steep ground in which the slope wraps can change, so each of those is searched on its own.
+    Only patches of steep ground that hold one of the `wrapped` pixels can change, and each is searched on its own.
     """
     size = slopes.size
     untouched, waiting, settled = 0, 1, 2
     state = np.zeros(size, np.uint8)
-    best = np.empty(size, np.float32)
-    patch, heap = [0], [(f32(0), 0)]
-    for start in range(size - width):
-        if max(abs(slopes[start] - slopes[start + 1]), abs(slopes[start] - slopes[start + width])) <= PI:
+    best, patch, heap = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(4 * size, np.int64)
+    for start in wrapped:
+        if state[start] != untouched:
             continue
-        if state[start] != untouched or abs(slopes[start]) < _GENTLE:
-            continue
-        patch.clear()
-        heap.clear()
-        patch.append(start)
-        state[start] = waiting
-        for at in patch:
-            best[at] = np.inf
+        patch[0], state[start] = start, waiting
+        count, index, queued = 1, 0, 0
+        while index < count:
+            at = unsigned(patch[index])
+            best[at] = _UNREACHED
             for side in range(4):
-                other = _neighbour(at, side, width, size)
+                other = unsigned(_neighbour(patch[index], side, width, size))
                 if state[other] != untouched:
                     continue
                 if abs(slopes[other]) >= _GENTLE:
-                    state[other] = waiting
-                    patch.append(other)
+                    patch[count], state[other] = other, waiting
+                    count += 1
                 else:
-                    heapq.heappush(heap, (f32(0), other))
-        while heap:
-            cost, at = heapq.heappop(heap)
+                    slope, cost = _continued(slopes[at], slopes[other])
+                    if cost < best[at]:
+                        best[at], slopes[at] = cost, slope
+            if best[at] != _UNREACHED:
+                queued = push(heap, queued, best[at] << 32 | patch[index])
+            index += 1
+        while queued:
+            nearest = heap[0] & 0xFFFFFFFF
+            at, queued = unsigned(nearest), drop_least(heap, queued)
             if state[at] == settled:
                 continue
-            if state[at] == waiting:
-                state[at] = settled
+            state[at] = settled
             for side in range(4):
-                other = _neighbour(at, side, width, size)
+                beyond = _neighbour(nearest, side, width, size)
+                other = unsigned(beyond)
                 if state[other] == waiting:
-                    bend = wrap(slopes[other] - slopes[at])
-                    slope = slopes[at] + bend
-                    total = cost + bend * bend + _STEEPNESS_COST * slope * slope
-                    if total < best[other]:
-                        best[other], slopes[other] = total, slope
-                        heapq.heappush(heap, (total, other))
+                    slope, cost = _continued(slopes[other], slopes[at])
+                    if best[at] + cost < best[other]:
+                        best[other], slopes[other] = best[at] + cost, slope
+                        queued = push(heap, queued, best[other] << 32 | beyond)

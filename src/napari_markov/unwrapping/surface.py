@@ -34,11 +34,11 @@ def settle_pixels(scene: Scene, guide: Guide, guide_cycles: Ints, doubt: Floats,
         fit = _smooth_surface(phase, weights, *unwrapped, total, coverage, remainder)
         real, imaginary, weight, roughness = blur(fit[1:], _SIGMA)
         cycles, miss = _choose(phase, unwrapped[0], fit[0], real, imaginary, roughness, coverage, smoothing)
-        nearby_doubt = blur(tile.read(doubt), _SIGMA)
-        confidence, patch = _confidence(miss, nearby_doubt, coverage, roughness, real, imaginary, weight)
+        own_doubt = tile.read(doubt)
+        confidence, patch = _confidence(miss, blur(own_doubt, _SIGMA), coverage, roughness, real, imaginary, weight)
         tile.write(solution.cycles, cycles)
         tile.write(solution.confidence, confidence)
-        tile.write(solution.reliable, patch > _RELIABLE)
+        tile.write(solution.reliable, (patch > _RELIABLE) & (own_doubt < 1))
 
     job.map(settle, tiles(shape, _HALO))
     return solution
