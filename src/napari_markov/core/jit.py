@@ -2,17 +2,17 @@
 
 Kernels release the GIL and run on our own thread pool. None uses ``parallel=True``: napari runs parallel kernels
 of its own, and two at once abort the process under Numba's workqueue threading layer.
+
+One kernel call does a whole tile. Threads that return to Python after each small step spend their time queueing for
+the GIL.
 """
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
 from typing import Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
-
-from napari_markov.core.arrays import Array, Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,38 +31,36 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
 
 
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call. Python cannot: that way in is left out, to save compile time."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. It is inlined, so loops around it still vectorise."""
+    """Compile a routine that is always inlined, so that loops around it still vectorise."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def pointwise(formula: Callable[..., Any]) -> Callable[..., Floats]:
-    """Turn a formula for one pixel into a vectorised function of whole arrays, all of one shape.
+def pointwise(formula: Callable[..., Any]) -> Callable[..., Any]:
+    """Turn a formula for one pixel into a vectorised routine on contiguous arrays, all of one shape.
 
-    A formula that returns a tuple gives its results stacked on a new first axis. Keyword-only parameters are plain
-    numbers. (`numba.vectorize` has one output only, and `numba.guvectorize` does not vectorise over pixels.)
+    It returns a float32 array for each of the formula's results. Keyword-only parameters stay plain numbers.
+    (`numba.vectorize` has one output only, and `numba.guvectorize` does not vectorise over pixels.)
     """
     spec = inspect.getfullargspec(formula)
-    count = len(get_args(spec.annotations["return"]))
-    results = [f"result{k}" for k in range(max(count, 1))]
-    source = (
-        f"def {formula.__name__}({', '.join(results + spec.args + spec.kwonlyargs)}):\n"
-        f"    for i in range(result0.size):\n"
-        f"        {', '.join(f'{name}[i]' for name in results)} = "
-        f"formula({', '.join([f'{name}[i]' for name in spec.args] + spec.kwonlyargs)})"
-    )
-    # Compiled under the formula's file name, so that Numba's cache follows changes to that file.
-    scope: dict[str, Any] = {"formula": helper(formula), "__name__": formula.__module__}
-    exec(compile(source, inspect.getfile(formula), "exec"), scope)
-    loop = kernel(scope[formula.__name__])
+    results = [f"result{k}" for k in range(len(get_args(spec.annotations["return"])) or 1)]
 
-    @wraps(formula)
-    def apply(*arrays: Array, **numbers: float) -> Floats:
-        shape = arrays[0].shape
-        if any(array.shape != shape for array in arrays):
-            raise ValueError(f"{formula.__name__} needs arrays of one shape, got {[a.shape for a in arrays]}")
-        flat = np.empty((len(results), arrays[0].size), np.float32)
-        loop(*flat, *(array.ravel() for array in arrays), *(f32(numbers[name]) for name in spec.kwonlyargs))
-        return flat.reshape((count, *shape) if count else shape)
+    def each(template: str, names: list[str]) -> str:
+        return ", ".join(template.format(name) for name in names)
 
-    return apply
+    source = f"""
+def {formula.__name__}({each("{}", spec.args + spec.kwonlyargs)}):
+    {each("{}", results)} = {each(f"np.empty({spec.args[0]}.shape, np.float32)", results)}
+    {each("flat_{}", results + spec.args)} = {each("{}.flat", results + spec.args)}
+    for i in range(result0.size):
+        {each("flat_{}[i]", results)} = formula({each("flat_{}[i]", spec.args)}, {each("{}", spec.kwonlyargs)})
+    return {each("{}", results)}
+"""
+    scope: dict[str, Any] = {"formula": helper(formula), "np": np, "__name__": formula.__module__}
+    exec(source, scope)
+    return routine(cast(Callable[..., Any], scope[formula.__name__]))

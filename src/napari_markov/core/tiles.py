@@ -1,62 +1,69 @@
 """Cache-sized, overlapping tiles of a plane. They depend on its shape alone, so threads never change a result."""
 
-from dataclasses import dataclass
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.jit import routine, unsigned
 
 _LARGEST = (160, 320)  # a few float32 windows of this size fit in one core's cache
-ALIGNMENT = 16  # float32 lanes in a vector
+_LANES = 16  # in the widest vectors
 
 
-@dataclass(frozen=True)
-class Tile:
-    """The part of a plane that one task writes (`core`), and the larger part that it reads (`reach`)."""
+class Span(NamedTuple):
+    """Along one axis: what a task writes (`start` to `stop`), and the more that it reads (`first` to `end`)."""
 
-    core: tuple[slice, slice]
-    reach: tuple[slice, slice]
+    start: int
+    stop: int
+    first: int
+    end: int
 
-    def read(self, image: Array) -> Floats:
-        """A float32 window on the reach, with at least one more row and column of zeros after it."""
-        part = image[self.reach]
-        rows, columns = part.shape
-        window = np.empty((rows + 1, (columns // ALIGNMENT + 1) * ALIGNMENT), np.float32)
-        window[:rows, :columns] = part
-        window[rows:] = window[:, columns:] = 0
-        return window
 
-    def write(self, target: Array, window: Array) -> None:
-        """Copy a window's core into the plane, or planes, of `target`."""
-        rows, columns = (
-            slice(core.start - reach.start, core.stop - reach.start)
-            for core, reach in zip(self.core, self.reach, strict=True)
-        )
-        target[..., self.core[0], self.core[1]] = window[..., rows, columns]
+Tile = tuple[Span, Span]
 
 
 def tiles(shape: tuple[int, ...], halo: int) -> list[Tile]:
-    """Tiles of nearly equal size that cover the plane, each reading `halo` pixels beyond its core."""
+    """Tiles of nearly equal size that cover the plane, each reading `halo` pixels beyond what it writes."""
     spans = []
     for length, largest in zip(shape, _LARGEST, strict=True):
         count = -(-length // largest)
         bounds = pairwise(length * k // count for k in range(count + 1))
-        spans.append([(slice(a, b), slice(max(a - halo, 0), min(b + halo, length))) for a, b in bounds])
-    return [Tile((down[0], across[0]), (down[1], across[1])) for down, across in product(*spans)]
+        spans.append([Span(a, b, max(a - halo, 0), min(b + halo, length)) for a, b in bounds])
+    return list(product(spans[0], spans[1]))
 
 
-def shifted(window: Floats, down: int = 0, right: int = 0) -> Floats:
-    """A contiguous view of each pixel's neighbour, for every row of a window but the last.
+@routine
+def read(image: Array, tile: Tile) -> Floats:
+    """A float32 window on the tile, with at least one more row and column of zeros after it."""
+    down, across = tile
+    rows, columns = down.end - down.first, across.end - across.first
+    window = np.empty((rows + 1, (columns // _LANES + 1) * _LANES), np.float32)
+    for y in range(rows + 1):
+        filled = columns if y < rows else 0
+        for x in range(filled):
+            window[y, x] = image[unsigned(down.first + y), unsigned(across.first + x)]
+        for x in range(filled, window.shape[1]):
+            window[y, unsigned(x)] = 0
+    return window
 
-    Kernels need no case for the border: past the image lie the window's zeros. `down` and `right` are 0 or 1, and
-    not both 1.
+
+@routine
+def write(image: Array, tile: Tile, window: Floats) -> None:
+    """Copy the tile's own part of a window into the image."""
+    down, across = tile
+    for y in range(down.start, down.stop):
+        for x in range(across.start, across.stop):
+            image[unsigned(y), unsigned(x)] = window[unsigned(y - down.first), unsigned(x - across.first)]
+
+
+@routine
+def ends(window: Floats, axis: int) -> tuple[Floats, Floats]:
+    """Contiguous views of the start and the end of each edge along an axis, for all but a window's last row.
+
+    Formulas need no case for the border: past the image lie the window's zeros.
     """
     rows, columns = window.shape
-    start = down * columns + right
-    return window.ravel()[start : start + (rows - 1) * columns].reshape(rows - 1, columns)
-
-
-def ends(window: Floats, axis: int) -> tuple[Floats, Floats]:
-    """The values at the start and at the end of each edge along an axis."""
-    return shifted(window), shifted(window, down=1 - axis, right=axis)
+    step = 1 if axis else columns
+    return window[:-1], window.ravel()[step : step + (rows - 1) * columns].reshape(rows - 1, columns)

@@ -1,7 +1,7 @@
 """Sum-product belief propagation over three-state edge shifts that must sum to zero round every loop.
 
 Edges and loops are laid out as in `edges`. A distribution over the states (-1, 0, +1) is kept as two odds against
-state 0, so ``odds`` has shape (2, 2, rows, columns): (lower or raise, axis, y, x).
+state 0, so ``odds[axis]`` is a pair of planes: the odds of lowering and of raising.
 
 ``messages[y + 1, side, state, x + 1]`` is what the edge on that side of loop (y, x) tells the loop *beyond* it: its own
 odds times what loop (y, x) told it. The margin stands for the loops outside the image, which say nothing.
@@ -20,16 +20,23 @@ _MIN_ODDS = ONE / MAX_ODDS
 _RUN = 512  # loops updated at once; a constant, so that the compiler can tell the scratch rows apart
 
 Odds = tuple[float, float]
+EdgeOdds = tuple[tuple[Floats, Floats], tuple[Floats, Floats]]
 Pair = tuple[float, float, float, float, float]
 
 
-def initial_messages(odds: Floats) -> Floats:
+@kernel
+def initial_messages(odds: EdgeOdds) -> Floats:
     """The messages before any loop has spoken: each edge's own odds."""
-    rows, columns = odds.shape[2:]
+    down, right = odds
+    rows, columns = down[0].shape
     messages = np.empty((rows + 1, 4, 2, columns + 1), np.float32)
-    by_row = odds.transpose(1, 2, 0, 3)
-    messages[1:, TOP, :, 1:] = messages[:-1, BOTTOM, :, 1:] = by_row[1]
-    messages[1:, LEFT, :, 1:] = messages[1:, RIGHT, :, :-1] = by_row[0]
+    for y in range(rows):
+        for state in range(2):
+            vertical, horizontal = down[state], right[state]
+            for x in range(columns):
+                messages[y + 1, TOP, state, x + 1] = messages[y, BOTTOM, state, x + 1] = horizontal[y, x]
+            for x in range(columns):
+                messages[y + 1, LEFT, state, x + 1] = messages[y + 1, RIGHT, state, x] = vertical[y, x]
     return messages
 
 
@@ -64,13 +71,14 @@ def _tell(scratch: Floats, at: int, own: Odds, partner: Odds, total: Pair) -> No
 
 
 @kernel
-def sweep(odds: Floats, charges: Floats, source: Floats, target: Floats, upward: bool, sides: int) -> None:
+def sweep(odds: EdgeOdds, charges: Floats, source: Floats, target: Floats, upward: bool, sides: int) -> None:
     """Update the loops a row at a time, each under top + right + charge = bottom + left.
 
     Messages are read from `source`, and those on the `sides` (a bit each) are written to `target`. With one array for
     both, news travels the whole height in one sweep. A charge beyond one counts as one.
     """
     rows, columns = charges.shape
+    (down_lower, down_raise), (right_lower, right_raise) = odds
     scratch = np.empty(8 * _RUN, np.float32)
     for row in range(rows - 1):
         y = rows - 2 - row if upward else row
@@ -85,13 +93,13 @@ def sweep(odds: Floats, charges: Floats, source: Floats, target: Floats, upward:
                 right = source[y + 1, LEFT, 0, x + 2], source[y + 1, LEFT, 1, x + 2]
                 forward = _plus(_sum_of(bottom, left), -charges[y, x])
                 backward = _plus(_sum_of(top, right), charges[y, x])
-                own = odds[0, 1, y, x], odds[1, 1, y, x]
+                own = right_lower[y, x], right_raise[y, x]
                 _tell(scratch, 2 * TOP * _RUN + i, own, right, forward)
-                own = odds[0, 1, y + 1, x], odds[1, 1, y + 1, x]
+                own = right_lower[y + 1, x], right_raise[y + 1, x]
                 _tell(scratch, 2 * BOTTOM * _RUN + i, own, left, backward)
-                own = odds[0, 0, y, x], odds[1, 0, y, x]
+                own = down_lower[y, x], down_raise[y, x]
                 _tell(scratch, 2 * LEFT * _RUN + i, own, bottom, backward)
-                own = odds[0, 0, y, x + 1], odds[1, 0, y, x + 1]
+                own = down_lower[y, x + 1], down_raise[y, x + 1]
                 _tell(scratch, 2 * RIGHT * _RUN + i, own, top, forward)
             for line in range(8):
                 if sides >> (line // 2) & 1:
@@ -99,11 +107,14 @@ def sweep(odds: Floats, charges: Floats, source: Floats, target: Floats, upward:
                         target[y + 1, line // 2, line % 2, start + i + 1] = scratch[line * _RUN + i]
 
 
-def beliefs(odds: Floats, messages: Floats) -> Floats:
-    """Each edge's odds given everything that it has heard."""
-    heard = np.empty_like(odds)
-    by_row = heard.transpose(1, 2, 0, 3)
-    np.multiply(messages[1:, TOP, :, 1:], messages[:-1, BOTTOM, :, 1:], out=by_row[1])
-    np.multiply(messages[1:, LEFT, :, 1:], messages[1:, RIGHT, :, :-1], out=by_row[0])
-    heard /= odds  # both messages include them
+@kernel
+def belief(own: Floats, messages: Floats, axis: int, state: int) -> Floats:
+    """The odds ``own = odds[axis][state]``, given everything that each edge has heard."""
+    heard = np.empty(own.shape, np.float32)
+    near, far = (TOP, BOTTOM) if axis else (LEFT, RIGHT)
+    up, back = (0, 1) if axis else (1, 0)
+    for y in range(own.shape[0]):
+        for x in range(own.shape[1]):
+            both = messages[y + 1, near, state, x + 1] * messages[y + up, far, state, x + back]
+            heard[y, x] = both / own[y, x]  # each message includes the edge's own odds
     return heard

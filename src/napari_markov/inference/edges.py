@@ -36,16 +36,14 @@ def whole_loops(valid: Bools) -> Bools:
     return np.asarray(joined(joined(valid)[0])[1])
 
 
-def curl(shifts: Array) -> Array:
+@kernel
+def curl(down: Array, right: Array) -> Array:
     """The clockwise sum of the shifts round each loop."""
-    down, right = shifts.reshape(2, -1)
-    columns = shifts.shape[2]
-    charges = np.empty(shifts.shape[1:], shifts.dtype)
-    inner = charges.ravel()[:-columns]
-    np.subtract(right[:-columns], right[columns:], out=inner)
-    inner += down[1 : inner.size + 1]
-    inner -= down[: inner.size]
-    charges[-1] = charges[:, -1] = 0
+    rows, columns = down.shape
+    charges = np.zeros((rows, columns), down.dtype)
+    for y in range(rows - 1):
+        for x in range(columns - 1):
+            charges[y, x] = right[y, x] + down[y, x + 1] - right[y + 1, x] - down[y, x]
     return charges
 
 

@@ -7,7 +7,7 @@ once, one in each vector lane, which is several times faster than a library's FF
 import numpy as np
 
 from napari_markov.core.arrays import Floats
-from napari_markov.core.jit import f32, helper, kernel
+from napari_markov.core.jit import f32, helper, kernel, routine, unsigned
 from napari_markov.inference.elementary import ONE, TINY, ZERO, exp, log
 
 SIZE = 16  # of a window
@@ -20,20 +20,38 @@ _COS, _SIN = (f(2 * np.pi * np.arange(SIZE) / SIZE).astype(np.float32) for f in 
 _MEAN_OVER_GEOMETRIC_MEAN = f32(np.exp(np.euler_gamma))  # of the power of noise; the geometric mean ignores peaks
 
 
-def keep_peaks(image: Floats, threshold: float) -> Floats:
-    """Damp what is not well above `threshold` times the local noise floor. Shape: (real or imaginary, y, x)."""
-    rows, columns = image.shape[1:]
-    down, across = -(-rows // _STEP) + 2, -(-columns // _STEP) + 2
-    padded = np.zeros((2, down, _STEP, across, _STEP), np.float32)
-    inside = padded.reshape(2, down * _STEP, -1)[:, _STEP : _STEP + rows, _STEP : _STEP + columns]
-    inside[...] = image
+@kernel
+def keep_peaks(real: Floats, imaginary: Floats, threshold: float) -> tuple[Floats, Floats]:
+    """Damp what is not well above `threshold` times the local noise floor. The width must be a multiple of eight."""
+    rows, columns = real.shape
+    down, across = (rows + _STEP - 1) // _STEP + 2, columns // _STEP + 2
     # Sorted by position within a cell of the step's size, the same pixel of successive windows is contiguous.
-    cells = down * across
-    source, target = np.zeros((2, 2, _STEP, _STEP, cells + 1), np.float32)
-    source[..., :cells].reshape(2, _STEP, _STEP, down, across)[...] = padded.transpose(0, 2, 4, 1, 3)
-    _filter_windows(source, across, cells - across, f32(threshold), target)
-    padded[...] = target[..., :cells].reshape(2, _STEP, _STEP, down, across).transpose(0, 3, 1, 4, 2)
-    return np.ascontiguousarray(inside)
+    source = np.zeros((2, _STEP, _STEP, down * across + 1), np.float32)
+    target = np.zeros(source.shape, np.float32)
+    _sort(real, source[0], across)
+    _sort(imaginary, source[1], across)
+    _filter_windows(source, across, (down - 1) * across, f32(threshold), target)
+    return _unsort(target[0], across, real.shape), _unsort(target[1], across, real.shape)
+
+
+@routine
+def _sort(image: Floats, cells: Floats, across: int) -> None:
+    for y in range(image.shape[0]):
+        first = (y // _STEP + 1) * across + 1  # after a margin of one empty cell
+        for cell in range(image.shape[1] // _STEP):
+            for x in range(_STEP):
+                cells[y % _STEP, x, unsigned(first + cell)] = image[y, unsigned(cell * _STEP + x)]
+
+
+@routine
+def _unsort(cells: Floats, across: int, shape: tuple[int, ...]) -> Floats:
+    image = np.empty(shape, np.float32)
+    for y in range(shape[0]):
+        first = (y // _STEP + 1) * across + 1
+        for cell in range(shape[1] // _STEP):
+            for x in range(_STEP):
+                image[y, unsigned(cell * _STEP + x)] = cells[y % _STEP, x, unsigned(first + cell)]
+    return image
 
 
 @helper
@@ -106,7 +124,7 @@ def _locate(index: int, first: int, across: int) -> tuple[int, int, int, int, fl
     return index // _BINS, y % _STEP, x % _STEP, cell, _TAPER[y] * _TAPER[x]
 
 
-@kernel
+@routine
 def _filter_windows(source: Floats, across: int, windows: int, threshold: float, target: Floats) -> None:
     block = np.zeros(2 * _IMAGINARY + _LANES, np.float32)
     for first in range(0, windows, _LANES):

@@ -21,7 +21,7 @@ _Y, _X, _PARENT, _CHARGE, _SEARCHED = range(5)  # the columns of a tree
 
 def unwrap_branch_cut(scene: Scene, job: Job) -> Solution:
     wrapping = wrapping_shifts(scene)
-    shifts, charges = wrapping.astype(np.int16), residues(scene)
+    shifts, charges = wrapping.copy(), residues(scene)
     inside, starts = whole_loops(scene.valid), np.argwhere(charges)
     tree_numbers = np.zeros(charges.shape, np.int32)
     tree = np.empty((len(starts) + 1, 5), np.int32)

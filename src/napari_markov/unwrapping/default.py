@@ -9,7 +9,6 @@ from napari_markov.inference.flow import remove_curl
 from napari_markov.unwrapping.guide import Guide, make_guide
 from napari_markov.unwrapping.levelling import level_pieces
 from napari_markov.unwrapping.scene import Scene, Solution
-from napari_markov.unwrapping.seams import is_smeared
 from napari_markov.unwrapping.shifts import JUMP_UNITS, infer_shifts
 from napari_markov.unwrapping.surface import settle_pixels
 
@@ -21,7 +20,7 @@ _CELL, _SURELY_A_CLIFF, _PART_OF_A_CLIFF = 64, 24, 6  # calm jumps in a square o
 
 
 def unwrap_default(scene: Scene, job: Job) -> Solution:
-    guide = make_guide(scene, is_smeared(scene), job.part(0.2))
+    guide = make_guide(scene, job.part(0.2))
     guide_cycles, doubt = _unwrap_guide(scene, guide, job.part(0.6))
     solution = settle_pixels(scene, guide, guide_cycles, doubt, job.part(0.15))
     level_pieces(scene, guide, guide_cycles, solution.cycles, job.part(0.05))

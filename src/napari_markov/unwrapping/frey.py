@@ -20,9 +20,9 @@ _WHOLE = 0.01  # cycles; a fit this near to whole numbers everywhere met no viol
 
 def unwrap_frey(scene: Scene, job: Job, *, schedule: str, iterations: int) -> Solution:
     marginals = shift_marginals(scene, job.part(0.8), schedule=schedule, iterations=iterations)
-    shifts = (marginals.argmax(axis=0) - 1) * joined(scene.valid)
+    shifts = ((marginals.argmax(axis=0) - 1) * joined(scene.valid)).astype(np.int16)
     cycles = fit_cycles(scene, shifts, job)
-    violated = (curl(shifts) * whole_loops(scene.valid)).any() or abs(cycles - cycles.round())[scene.valid].max() > _WHOLE
+    violated = (curl(*shifts) * whole_loops(scene.valid)).any() or abs(cycles - cycles.round())[scene.valid].max() > _WHOLE
     return judge(scene, cycles if violated else cycles.round().astype(np.int32), shifts, marginals.max(axis=0))
 
 
@@ -31,21 +31,21 @@ def shift_marginals(scene: Scene, job: Job, *, schedule: str, iterations: int) -
     known = joined(scene.valid)
     steps = differences(scene.phase) / CYCLE
     variance = np.square(steps[known]).sum() / max(known.sum(), 1) + TINY
-    log_odds = known * np.stack([2 * steps - 1, -2 * steps - 1]) / (2 * variance)
+    log_odds = known[:, None] * np.stack([2 * steps - 1, -2 * steps - 1], axis=1) / (2 * variance)
     limit = np.log(bp.MAX_ODDS)
     odds = np.exp(np.clip(log_odds, -limit, limit), dtype=np.float32)
-    messages = bp.initial_messages(odds)
+    messages = bp.initial_messages(_planes(odds))
     iterate = _parallel if schedule == "parallel" else _forward_backward_up_down
     for _ in range(iterations):
         messages = iterate(odds, messages, job)
         job.advance(1 / iterations)
-    lower, higher = bp.beliefs(odds, messages)
+    lower, higher = (np.stack([bp.belief(odds[axis, state], messages, axis, state) for axis in (0, 1)]) for state in (0, 1))
     return np.stack([lower, np.ones_like(lower), higher]) / (lower + 1 + higher)
 
 
 def _parallel(odds: Floats, messages: Floats, job: Job) -> Floats:
     updated = messages.copy()
-    bp.sweep(odds, np.zeros(odds.shape[2:], np.float32), messages, updated, False, bp.ALL_SIDES)
+    bp.sweep(_planes(odds), np.zeros(odds.shape[2:], np.float32), messages, updated, False, bp.ALL_SIDES)
     return updated
 
 
@@ -56,10 +56,14 @@ def _forward_backward_up_down(odds: Floats, messages: Floats, job: Job) -> Float
         for upward in directions:
             job.checkpoint()
             side = bp.TOP if upward else bp.BOTTOM
-            bp.sweep(odds, np.zeros(odds.shape[2:], np.float32), messages, messages, upward, 1 << side)
+            bp.sweep(_planes(odds), np.zeros(odds.shape[2:], np.float32), messages, messages, upward, 1 << side)
     return messages
 
 
 def _transpose(odds: Floats, messages: Floats) -> tuple[Array, Array]:
     mirrored = messages[:, [bp.LEFT, bp.RIGHT, bp.TOP, bp.BOTTOM]].transpose(3, 1, 2, 0)
-    return np.ascontiguousarray(odds[:, ::-1].swapaxes(2, 3)), np.ascontiguousarray(mirrored)
+    return np.ascontiguousarray(odds[::-1].swapaxes(2, 3)), np.ascontiguousarray(mirrored)
+
+
+def _planes(odds: Floats) -> bp.EdgeOdds:
+    return (odds[0, 0], odds[0, 1]), (odds[1, 0], odds[1, 1])

@@ -1,18 +1,18 @@
 """The guide: the phase, filtered where it is noisy and continued across narrow gaps. It is what gets unwrapped."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from napari_markov.core.arrays import Floats
-from napari_markov.core.jit import f32, pointwise
+from napari_markov.core.arrays import Bools, Floats
+from napari_markov.core.jit import f32, kernel, pointwise, routine
 from napari_markov.core.job import Job
-from napari_markov.core.tiles import Tile, ends, tiles
+from napari_markov.core.tiles import Tile, read, tiles, write
 from napari_markov.inference import fourier
 from napari_markov.inference.elementary import HALF, ONE, TINY, TWO, ZERO, atan2, clamp, cos, log, sin
-from napari_markov.inference.filters import blur, local_mean
+from napari_markov.inference.filters import blur
 from napari_markov.unwrapping.scene import Scene
-from napari_markov.unwrapping.seams import smeared_pixels
+from napari_markov.unwrapping.seams import is_smeared, smeared_pixels
 
 FAINT = f32(0.02)  # the weight of a pixel with no coherence, or one that only bridges a gap
 _BRIDGE_SIGMA, _BRIDGE_LEVEL = 2.0, f32(0.03)  # reaches four pixels into a gap, as far as the filter extrapolates well
@@ -20,59 +20,71 @@ _NOISE_SIGMA = 4.0
 _CLEAN, _NOISY = f32(0.15), f32(0.45)  # variances in rad². Below the first, filtering only rounds off real detail
 _FULLY_EXPLAINED = f32(0.25)  # a variance from coherence and looks, above which roughness is taken for noise
 _PEAK_THRESHOLD = 4.5  # one bin of noise in a hundred exceeds it
+_CUT = f32(1e-3)  # not zero, so that a jump still finds the fault within a broad stroke
+_SMALLEST = f32(1e-37)  # magnitudes come in any unit
+_NONE = np.empty((0, 0), np.float32)
 _HALO = 12  # windows that reach further have almost no weight in the core
 
 
-@dataclass(frozen=True)
-class Guide:
+class Guide(NamedTuple):
     phase: Floats
     weights: Floats  # of the measured phase; zero where there is none
     smoothing: Floats  # the filter's share in the phase
-    support: Floats  # one at valid pixels, faint on bridges, zero in wide gaps
+    support: Floats  # one at valid pixels, faint on bridges, fainter in cuts, zero in wide gaps
 
 
-def make_guide(scene: Scene, smeared: bool, job: Job) -> Guide:
-    """`smeared` says that the image was resampled across its wrap lines."""
-    planes = np.empty((4, *scene.phase.shape), np.float32)
-
-    def fill(tile: Tile) -> None:
-        for plane, window in zip(planes, _guide_tile(scene, tile, smeared), strict=True):
-            tile.write(plane, window)
-
-    job.map(fill, tiles(scene.phase.shape, _HALO))
-    return Guide(*planes)
-
-
-def _guide_tile(scene: Scene, tile: Tile, smeared: bool) -> tuple[Floats, ...]:
-    phase, valid = tile.read(scene.phase), tile.read(scene.valid)
-    support = valid if scene.valid[tile.reach].all() else _support(valid, blur(valid, _BRIDGE_SIGMA))
-    measured = valid * ~smeared_pixels(phase, valid) if smeared else valid
-    smoothing = _smoothing(phase, measured)
-    weights = measured
-    if scene.coherence is not None:
-        coherence = tile.read(scene.coherence)
-        weights = measured * np.maximum(coherence, FAINT)
-        if scene.looks is not None and scene.looks > 1:  # the coherence of one look is always one
-            squared = local_mean(coherence * coherence, valid, _NOISE_SIGMA)
-            smoothing = _explained(smoothing, squared, looks=scene.looks)
-    elif scene.magnitude is not None:
-        magnitude = tile.read(scene.magnitude)
-        magnitude /= max(magnitude.max(), np.finfo(np.float32).tiny)
-        weights = _relative_weight(measured, magnitude, local_mean(magnitude, valid, _NOISE_SIGMA))
-    if not smoothing.any() and support is valid and not smeared:
-        return phase, weights, smoothing, support
-    phasors = phasor(phase, weights)
-    guide, smoothing = _blend(*phasors, weights, *fourier.keep_peaks(phasors, _PEAK_THRESHOLD), smoothing)
-    return guide, weights, smoothing, support
+def make_guide(scene: Scene, job: Job) -> Guide:
+    guide = Guide(*np.empty((4, *scene.phase.shape), np.float32))
+    measured = scene.valid & ~smeared_pixels(scene, job.part(0)) if is_smeared(scene) else scene.valid
+    coherence, magnitude = (_NONE if image is None else image for image in (scene.coherence, scene.magnitude))
+    inputs = scene.phase, scene.valid, measured, coherence, float(scene.looks or 1), magnitude
+    job.map(lambda tile: _guide_tile(*inputs, tile, guide), tiles(scene.phase.shape, _HALO))
+    if scene.cuts is not None:
+        guide.support[scene.cuts] *= _CUT
+    return guide
 
 
-def _smoothing(phase: Floats, measured: Floats) -> Floats:
-    """How much to filter, from the scatter of mixed second differences, which a slope does not affect."""
-    upper, lower = (row.ravel() for row in ends(phase, 0))
-    both = np.minimum(*ends(measured, 0)).ravel()
-    agreement = np.zeros((2, phase.size), np.float32)
-    agreement[:, : both.size - 1] = _loop_agreement(upper[:-1], upper[1:], lower[:-1], lower[1:], both[:-1], both[1:])
-    return _share_of_filter(*blur(agreement.reshape(2, *phase.shape), _NOISE_SIGMA))
+@kernel
+def _guide_tile(
+    wrapped: Floats,
+    is_valid: Bools,
+    is_measured: Bools,
+    coherence: Floats,
+    looks: float,
+    magnitude: Floats,
+    tile: Tile,
+    guide: Guide,
+) -> None:
+    phase, valid, weights = read(wrapped, tile), read(is_valid, tile), read(is_measured, tile)
+    agreement, loops = _loop_agreement(phase, weights)
+    smoothing = _share_of_filter(blur(agreement, _NOISE_SIGMA), blur(loops, _NOISE_SIGMA))
+    if coherence.size:
+        gamma = read(coherence, tile)
+        weights, squared = _coherence_weight(weights, gamma)
+        if looks > 1:  # the coherence of one look is always one
+            smoothing = _explained(smoothing, blur(squared, _NOISE_SIGMA), blur(valid, _NOISE_SIGMA), f32(looks))
+    elif magnitude.size:
+        strength = read(magnitude, tile)
+        weights = _relative_weight(weights, strength, blur(strength, _NOISE_SIGMA), blur(valid, _NOISE_SIGMA))
+    real, imaginary = phasor(phase, weights)
+    smooth_real, smooth_imaginary = fourier.keep_peaks(real, imaginary, _PEAK_THRESHOLD)
+    phase, smoothing = _blend(real, imaginary, weights, smooth_real, smooth_imaginary, smoothing)
+    write(guide.phase, tile, phase)
+    write(guide.weights, tile, weights)
+    write(guide.smoothing, tile, smoothing)
+    write(guide.support, tile, _support(valid, blur(valid, _BRIDGE_SIGMA)))
+
+
+@routine
+def _loop_agreement(phase: Floats, measured: Floats) -> tuple[Floats, Floats]:
+    """The cosine of each loop's mixed second difference, which noise affects and a slope does not; and its weight."""
+    agreement, loops = np.zeros(phase.shape, np.float32), np.zeros(phase.shape, np.float32)
+    for y in range(phase.shape[0] - 1):
+        for x in range(phase.shape[1] - 1):
+            whole = measured[y, x] * measured[y, x + 1] * measured[y + 1, x] * measured[y + 1, x + 1]
+            agreement[y, x] = whole * cos(phase[y, x] - phase[y, x + 1] - phase[y + 1, x] + phase[y + 1, x + 1])
+            loops[y, x] = whole
+    return agreement, loops
 
 
 @pointwise
@@ -86,8 +98,8 @@ def _support(valid: float, nearby: float) -> float:
 
 
 @pointwise
-def _loop_agreement(a: float, b: float, c: float, d: float, left: float, right: float) -> tuple[float, float]:
-    return left * right * cos(a - b - c + d), left * right
+def _coherence_weight(measured: float, coherence: float) -> tuple[float, float]:
+    return measured * max(coherence, FAINT), coherence * coherence
 
 
 @pointwise
@@ -98,16 +110,16 @@ def _share_of_filter(agreement: float, weight: float) -> float:
 
 
 @pointwise
-def _explained(smoothing: float, squared_coherence: float, *, looks: float) -> float:
+def _explained(smoothing: float, squares: float, count: float, *, looks: float) -> float:
     """Rough ground at high coherence is signal: filter no more than the Cramér-Rao variance warrants."""
-    variance = (ONE - squared_coherence) / (TWO * looks * squared_coherence + TINY)
+    variance = (count - squares) / (TWO * looks * squares + TINY)
     return clamp(variance / _FULLY_EXPLAINED, ZERO, smoothing)
 
 
 @pointwise
-def _relative_weight(measured: float, magnitude: float, typical: float) -> float:
+def _relative_weight(measured: float, magnitude: float, total: float, count: float) -> float:
     """Dark ground is not bad ground, so a pixel is compared with its surroundings only."""
-    return measured * clamp(HALF * magnitude / (typical + TINY), FAINT, ONE)
+    return measured * clamp(HALF * magnitude * count / (total + _SMALLEST), FAINT, ONE)
 
 
 @pointwise

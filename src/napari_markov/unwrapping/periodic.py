@@ -24,7 +24,7 @@ def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes:
     arrays = {name: value for name, value in vars(scene).items() if isinstance(value, np.ndarray)}
     padded = solve(replace(scene, **{k: np.pad(v, [(m, m) for m in margins], "wrap") for k, v in arrays.items()}), job)
     inner = tuple(slice(margin, margin + length) for margin, length in zip(margins, shape, strict=True))
-    solution = Solution(*(array[inner].copy() for array in (padded.cycles, padded.confidence, padded.reliable)))
+    solution = Solution(*(array[inner].copy() for array in padded))
     reliable = solution.reliable & scene.valid
     regions, count = ndimage.label(reliable)
     if count < 2:
@@ -38,4 +38,4 @@ def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes:
         both = (last > 0) & (first > 0)
         votes.append((last[both], first[both], (continued - solution.cycles.take(0, axis))[both], np.ones(both.sum())))
     offsets = agree_on_offsets(count + 1, *map(np.concatenate, zip(*votes, strict=True)))
-    return replace(solution, cycles=solution.cycles + offsets[regions.take(nearest)])
+    return solution._replace(cycles=solution.cycles + offsets[regions.take(nearest)])

@@ -9,12 +9,12 @@ from napari_markov.unwrapping.scene import Scene
 
 
 def wrapping_shifts(scene: Scene) -> Array:
-    """The int8 shift that brings each step within half a cycle; zero on edges that touch no-data."""
+    """The int16 shift that brings each step within half a cycle; zero on edges that touch no-data."""
     steps = differences(scene.phase)
     shifts = (steps < -PI).view(np.int8) - (steps > PI).view(np.int8)
-    return np.asarray(shifts * joined(scene.valid))
+    return np.asarray(shifts * joined(scene.valid), np.int16)
 
 
 def residues(scene: Scene) -> Array:
-    """The int8 charge of each loop of valid pixels, at its top left pixel."""
-    return np.asarray(curl(wrapping_shifts(scene)) * whole_loops(scene.valid))
+    """The charge of each loop of valid pixels, at its top left pixel."""
+    return np.asarray(curl(*wrapping_shifts(scene)) * whole_loops(scene.valid))

@@ -4,10 +4,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_markov.core.arrays import Bools, Floats
+from napari_markov.core.job import Job
+from napari_markov.core.tiles import Tile, tiles
 from napari_markov.inference.filters import blur
 from napari_markov.unwrapping.scene import Scene
 
 _SAMPLES = 4096
+_HALO = 8
 _OUTLIER = 1.5  # radians from the neighbours' mean
 _STRADDLES = 3.3  # the range of a 3 x 3 neighbourhood with a wrap line through it
 _BETWEEN = 0.5  # radians from both sides of that line
@@ -32,12 +35,22 @@ def is_smeared(scene: Scene) -> bool:
     return bool(on_line.sum() > by_chance + 2 * np.sqrt(by_chance))
 
 
-def smeared_pixels(phase: Floats, valid: Floats) -> Bools:
+def smeared_pixels(scene: Scene, job: Job) -> Bools:
     """The pixels whose values lie between the two sides of a wrap line."""
-    highest = _neighbourhood_maximum(np.where(valid > 0, phase, -np.inf))
-    lowest = -_neighbourhood_maximum(np.where(valid > 0, -phase, -np.inf))
-    suspect = (highest - lowest > _STRADDLES) & (highest - phase > _BETWEEN) & (phase - lowest > _BETWEEN)
-    return np.asarray(suspect & (blur(suspect * valid, _CROWDED_SIGMA) < _CROWDED))
+    smeared = np.empty(scene.phase.shape, bool)
+
+    def find(tile: Tile) -> None:
+        reach = tuple(slice(span.first, span.end) for span in tile)
+        phase, valid = scene.phase[reach], scene.valid[reach]
+        highest = _neighbourhood_maximum(np.where(valid, phase, -np.inf))
+        lowest = -_neighbourhood_maximum(np.where(valid, -phase, -np.inf))
+        suspect = (highest - lowest > _STRADDLES) & (highest - phase > _BETWEEN) & (phase - lowest > _BETWEEN) & valid
+        suspect &= blur(suspect.astype(np.float32), _CROWDED_SIGMA) < _CROWDED
+        own = tuple(slice(span.start - span.first, span.stop - span.first) for span in tile)
+        smeared[reach][own] = suspect[own]
+
+    job.map(find, tiles(smeared.shape, _HALO))
+    return smeared
 
 
 def _neighbourhood_maximum(image: Floats) -> Floats:

@@ -177,7 +177,7 @@ def _to_radians(values: Array, valid: Bools, period: float, low: float, high: fl
 def _floats(image: Array | None, valid: Bools) -> Floats | None:
     if image is None:
         return None
-    return np.ascontiguousarray(image if valid.all() else np.where(valid, image, 0), np.float32)
+    return np.require(image if valid.all() else np.where(valid, image, 0), np.float32, ["C", "W", "A"])
 
 
 def _median(values: Array, where: Bools) -> float:

@@ -4,19 +4,19 @@ Each edge's step is Gaussian about the local slope, with the local scatter as it
 counted from the shift nearest that slope. What comes out is each edge's likeliest shift, and the price of changing it.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats, Ints
-from napari_markov.core.jit import f32, pointwise
+from napari_markov.core.jit import f32, kernel, pointwise
 from napari_markov.core.job import Job
-from napari_markov.core.tiles import Tile, ends, tiles
+from napari_markov.core.tiles import Tile, ends, read, tiles, write
 from napari_markov.inference import belief_propagation as bp
 from napari_markov.inference.edges import curl
 from napari_markov.inference.elementary import CYCLE, HALF, ONE, TINY, TWO, ZERO, clamp, cos, exp, log, sin, whole_cycles
 from napari_markov.inference.filters import blur
-from napari_markov.unwrapping.guide import FAINT, Guide
+from napari_markov.unwrapping.guide import FAINT, Guide, phasor
 from napari_markov.unwrapping.scene import Scene
 from napari_markov.unwrapping.slopes import estimate_slopes
 
@@ -30,11 +30,9 @@ _MIN_SCATTER, _MAX_RAW_SCATTER = f32(0.05), f32(2)
 _CERTAIN = f32(20)  # log odds
 _COST_UNITS = f32(1000)
 _CLOSED = f32(2**30)
-_CUT = f32(1e-3)  # not zero, so that the jump still finds the fault within a broad stroke
 
 
-@dataclass(frozen=True)
-class Shifts:
+class Shifts(NamedTuple):
     """Edge arrays, laid out as in `inference.edges`."""
 
     likeliest: Array
@@ -51,64 +49,70 @@ def infer_shifts(scene: Scene, guide: Guide, job: Job) -> Shifts:
         np.empty((2, *shape), np.int8),
         np.empty(shape, np.float32),
     )
-    job.map(lambda tile: _infer_tile(scene, guide, tile, shifts), tiles(shape, _HALO))
+    job.map(lambda tile: _infer_tile(scene.phase, guide, tile, shifts), tiles(shape, _HALO))
     return shifts
 
 
-def _infer_tile(scene: Scene, guide: Guide, tile: Tile, shifts: Shifts) -> None:
-    raw, phase, weights, support = map(tile.read, (scene.phase, guide.phase, guide.weights, guide.support))
-    if scene.cuts is not None:
-        support *= 1 - (1 - _CUT) * tile.read(scene.cuts)
-    priors = [_edge_prior(*(ends(window, axis) for window in (raw, phase, weights, support))) for axis in (0, 1)]
-    odds = np.stack([prior[0] for prior in priors], axis=1)
-    charges = curl(np.stack([prior[1] for prior in priors]))
+@kernel
+def _infer_tile(wrapped: Floats, guide: Guide, tile: Tile, shifts: Shifts) -> None:
+    raw, phase = read(wrapped, tile), read(guide.phase, tile)
+    pixel_weights, support = read(guide.weights, tile), read(guide.support, tile)
+    priors = []
+    for axis in range(2):
+        pixels = ends(phase, axis) + ends(pixel_weights, axis) + ends(support, axis)
+        steps, weights, measured, bond, touches = _edge_data(*pixels)
+        real, imaginary = phasor(steps, weights)
+        slopes = estimate_slopes(steps, real, imaginary, weights)
+        nearest, deviation, squares = _nearest_shift(steps, slopes, weights)
+        variance, lower, higher = _odds(deviation, bond, blur(squares, _VARIANCE_SIGMA), blur(weights, _VARIANCE_SIGMA))
+
+        agreement = _raw_agreement(measured, blur(real, _TREND_SIGMA), blur(imaginary, _TREND_SIGMA), *ends(raw, axis))
+        scatter = blur(squares, _SCATTER_SIGMA), blur(weights, _SCATTER_SIGMA)
+        firmness, live = _firmness(weights, blur(agreement, _SCATTER_SIGMA), blur(measured, _SCATTER_SIGMA), *scatter)
+        firmness = _weaken_lines(firmness, bond, blur(firmness, _SURROUNDINGS_SIGMA), blur(live, _SURROUNDINGS_SIGMA))
+        priors.append((lower, higher, nearest, deviation, variance, firmness, touches))
+
+    down, right = priors[0], priors[1]
+    odds, charges = (down[:2], right[:2]), curl(down[2], right[2])
     messages = bp.initial_messages(odds)
-    if charges.any():
-        for sweep in range(_SWEEPS):
-            bp.sweep(odds, charges, messages, messages, sweep % 2 == 1, bp.ALL_SIDES)
-    beliefs = bp.beliefs(odds, messages)
-    doubts = []
-    for axis, (_, *prior) in enumerate(priors):
-        decided = _decide(*beliefs[:, axis], *prior, np.maximum(*ends(support, axis)))
-        tile.write(shifts.likeliest[axis], decided[0])
-        tile.write(shifts.costs[:, axis], decided[1:3])
-        tile.write(shifts.jumps[axis], decided[3])
-        doubts.append(decided[4])
-    tile.write(shifts.doubt, doubts[0] + doubts[1])
+    for sweep in range(_SWEEPS):
+        bp.sweep(odds, charges, messages, messages, sweep % 2 == 1, np.int64(bp.ALL_SIDES))
 
-
-def _edge_prior(*pairs: tuple[Floats, Floats]) -> tuple[Floats, ...]:
-    """For one axis: the odds, the shift nearest the slope, its deviation, the variance, and the firmness."""
-    raw, phase, pixel_weights, support = pairs
-    steps, weights, measured, bond = _edge_data(*phase, *pixel_weights, *support)
-    slopes, phasors = estimate_slopes(steps, weights)
-    fit = _fit(steps, slopes, weights, measured, *raw, *blur(phasors, _TREND_SIGMA))
-    nearest, deviation = fit[:2]
-    variance, *odds = _odds(deviation, bond, *blur(fit[2:4], _VARIANCE_SIGMA))
-    firmness = _firmness(weights, *blur(fit[2:], _SCATTER_SIGMA))
-    firmness = _weaken_lines(*firmness[:1], bond, *blur(firmness, _SURROUNDINGS_SIGMA))
-    return np.stack(odds), nearest, deviation, variance, firmness
+    doubt = np.zeros(charges.shape, np.float32)
+    for axis in range(2):
+        prior = priors[axis]
+        lower, higher = bp.belief(prior[0], messages, axis, np.int64(0)), bp.belief(prior[1], messages, axis, np.int64(1))
+        likeliest, lowering, raising, jumps, doubt = _decide(doubt, lower, higher, *prior[2:])
+        write(shifts.likeliest[axis], tile, likeliest)
+        write(shifts.costs[0, axis], tile, lowering)
+        write(shifts.costs[1, axis], tile, raising)
+        write(shifts.jumps[axis], tile, jumps)
+    write(shifts.doubt, tile, doubt)
 
 
 @pointwise
 def _edge_data(
     start: float, end: float, start_weight: float, end_weight: float, start_support: float, end_support: float
-) -> tuple[float, float, float, float]:
+) -> tuple[float, float, float, float, float]:
+    """The step; its weight, and that of its measurement; the support at its weaker end, and at its stronger."""
     bond = min(start_support, end_support)
     measured = min(start_weight, end_weight)
-    return end - start, max(measured, FAINT) if bond > ZERO else ZERO, measured, bond
+    return end - start, max(measured, FAINT) if bond > ZERO else ZERO, measured, bond, max(start_support, end_support)
 
 
 @pointwise
-def _fit(
-    step: float, slope: float, weight: float, measured: float, start: float, end: float, real: float, imaginary: float
-) -> tuple[float, float, float, float, float, float]:
-    """The nearest shift and its deviation; then, weighted, its square and the raw step's agreement with the trend."""
+def _nearest_shift(step: float, slope: float, weight: float) -> tuple[float, float, float]:
+    """The shift that brings the step nearest the slope, the deviation that is left, and its weighted square."""
     nearest = whole_cycles(slope - step) if weight > ZERO else ZERO
     deviation = step + CYCLE * nearest - slope if weight > ZERO else ZERO
+    return nearest, deviation, weight * deviation * deviation
+
+
+@pointwise
+def _raw_agreement(measured: float, real: float, imaginary: float, start: float, end: float) -> float:
+    """The weighted cosine between the unfiltered step and the trend."""
     length = f32(np.sqrt(real * real + imaginary * imaginary)) + TINY
-    agreement = (cos(end - start) * real + sin(end - start) * imaginary) / length
-    return nearest, deviation, weight * deviation * deviation, weight, measured * agreement, measured
+    return measured * (cos(end - start) * real + sin(end - start) * imaginary) / length
 
 
 @pointwise
@@ -120,7 +124,7 @@ def _odds(deviation: float, bond: float, squares: float, weight: float) -> tuple
 
 
 @pointwise
-def _firmness(own: float, squares: float, weight: float, agreement: float, measured: float) -> tuple[float, float]:
+def _firmness(own: float, agreement: float, measured: float, squares: float, weight: float) -> tuple[float, float]:
     """The inverse of the scatter in the guide and in the raw phase: the filter makes even pure noise look smooth."""
     agreement /= measured + TINY
     raw_scatter = min((ONE - agreement) / max(agreement, _MIN_SCATTER), _MAX_RAW_SCATTER)
@@ -137,9 +141,9 @@ def _weaken_lines(firmness: float, bond: float, total: float, count: float) -> f
 
 @pointwise
 def _decide(
-    lower: float, higher: float, nearest: float, deviation: float, variance: float, firmness: float, touches: float
+    doubt: float, lower: float, higher: float, nearest: float, deviation: float, variance: float, firmness: float, touches: float
 ) -> tuple[float, float, float, float, float]:
-    """The likeliest shift, the costs of lowering and raising it, its jump, and the doubt in it."""
+    """The likeliest shift, the costs of lowering and raising it, its jump, and the doubt with its own added."""
     live = firmness > ZERO
     best = max(max(lower, higher), ONE)
     state = ZERO if best == ONE or not live else ONE if higher > lower else -ONE
@@ -152,5 +156,5 @@ def _decide(
     # Flow passes a wide gap along its rim, for nothing; closing the inside saves searching it.
     base = ONE if live else ZERO if touches > ZERO else _CLOSED
     scale = _COST_UNITS * firmness
-    doubt = ONE - best / (lower + ONE + higher) if live else ZERO
+    doubt += ONE - best / (lower + ONE + higher) if live else ZERO
     return nearest + state, base + scale * down, base + scale * up, deviation * (JUMP_UNITS / CYCLE), doubt

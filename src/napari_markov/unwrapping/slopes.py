@@ -3,11 +3,10 @@
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
-from napari_markov.core.jit import f32, helper, kernel, pointwise, unsigned
+from napari_markov.core.jit import f32, helper, pointwise, routine, unsigned
 from napari_markov.inference.elementary import ONE, PI, ZERO, atan2, wrap
 from napari_markov.inference.filters import blur, quotient
 from napari_markov.inference.heap import drop_least, push
-from napari_markov.unwrapping.guide import phasor
 
 _SLOPE_SIGMA, _REFIT_SIGMA = 0.7, 0.8  # narrow, because ridges and valleys turn within a pixel or two
 _GENTLE = f32(1.5)  # radians a pixel; such a slope is taken at face value
@@ -15,24 +14,18 @@ _STEEPNESS_COST = f32(0.02)  # breaks ties in favour of the gentler reading
 _COST_UNITS, _UNREACHED = f32(1024), 2**30
 
 
-def estimate_slopes(steps: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The slope at each edge, and the weighted phasors of the steps."""
-    phasors = phasor(steps, weights)
-    slopes = _angle(*blur(phasors, _SLOPE_SIGMA))
-    flat, width = slopes.ravel(), slopes.shape[1]
-    wraps = _wraps(flat[:-width], flat[1 : flat.size + 1 - width], flat[width:])
-    _continue_from_gentle_ground(flat, width, np.flatnonzero(wraps > 0))
-    return quotient(*blur(_robust_step(steps, slopes, weights), _REFIT_SIGMA)), phasors
+@helper
+def estimate_slopes(steps: Floats, real: Floats, imaginary: Floats, weights: Floats) -> Floats:
+    """The slope at each edge, from the steps and their weighted phasors."""
+    slopes = _angle(blur(real, _SLOPE_SIGMA), blur(imaginary, _SLOPE_SIGMA))
+    _continue_from_gentle_ground(slopes.ravel(), slopes.shape[1])
+    total, weight = _robust_step(steps, slopes, weights)
+    return quotient(blur(total, _REFIT_SIGMA), blur(weight, _REFIT_SIGMA))  # type: ignore[no-any-return]
 
 
 @pointwise
 def _angle(real: float, imaginary: float) -> float:
     return atan2(imaginary, real)
-
-
-@pointwise
-def _wraps(slope: float, right: float, below: float) -> float:
-    return ONE if abs(slope) >= _GENTLE and max(abs(right - slope), abs(below - slope)) > PI else ZERO
 
 
 @pointwise
@@ -58,18 +51,21 @@ def _continued(slope: float, previous: float) -> tuple[float, int]:
     return slope, int(_COST_UNITS * (bend * bend + _STEEPNESS_COST * slope * slope))
 
 
-@kernel
-def _continue_from_gentle_ground(slopes: Floats, width: int, wrapped: Array) -> None:
+@routine
+def _continue_from_gentle_ground(slopes: Floats, width: int) -> None:
     """Unwrap the slopes themselves, in place, along the smoothest paths from gentle ground (Dijkstra's search).
 
-    Only patches of steep ground that hold one of the `wrapped` pixels can change, and each is searched on its own.
+    Only patches of steep ground in which the slope wraps can change, and each is searched on its own.
     """
     size = slopes.size
     untouched, waiting, settled = 0, 1, 2
     state = np.zeros(size, np.uint8)
     best, patch, heap = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(4 * size, np.int64)
-    for start in wrapped:
-        if state[start] != untouched:
+    for start in range(size - width):
+        here = slopes[start]
+        if max(abs(slopes[start + 1] - here), abs(slopes[unsigned(start + width)] - here)) <= PI:
+            continue
+        if abs(here) < _GENTLE or state[start] != untouched:
             continue
         patch[0], state[start] = start, waiting
         count, index, queued = 1, 0, 0

@@ -3,9 +3,9 @@
 import numpy as np
 
 from napari_markov.core.arrays import Floats, Ints
-from napari_markov.core.jit import f32, pointwise
+from napari_markov.core.jit import f32, kernel, pointwise
 from napari_markov.core.job import Job
-from napari_markov.core.tiles import Tile, tiles
+from napari_markov.core.tiles import Tile, read, tiles, write
 from napari_markov.inference.elementary import CYCLE, ONE, PI, TINY, TWO, ZERO, atan2, cos, exp, sin, whole_cycles
 from napari_markov.inference.filters import blur
 from napari_markov.unwrapping.guide import Guide
@@ -25,23 +25,25 @@ def settle_pixels(scene: Scene, guide: Guide, guide_cycles: Ints, doubt: Floats,
     """Put each pixel on the cycle nearest to a smooth surface through its neighbours."""
     shape = scene.phase.shape
     solution = Solution(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape, bool))
-
-    def settle(tile: Tile) -> None:
-        phase, weights, smoothing = map(tile.read, (scene.phase, guide.weights, guide.smoothing))
-        unwrapped = _unwrapped(*map(tile.read, (guide.phase, guide_cycles, guide.support)))
-        total, coverage = blur(unwrapped, _SIGMA)
-        remainder = blur(_remainder(*unwrapped, total, coverage), _SIGMA)
-        fit = _smooth_surface(phase, weights, *unwrapped, total, coverage, remainder)
-        real, imaginary, weight, roughness = blur(fit[1:], _SIGMA)
-        cycles, miss = _choose(phase, unwrapped[0], fit[0], real, imaginary, roughness, coverage, smoothing)
-        own_doubt = tile.read(doubt)
-        confidence, patch = _confidence(miss, blur(own_doubt, _SIGMA), coverage, roughness, real, imaginary, weight)
-        tile.write(solution.cycles, cycles)
-        tile.write(solution.confidence, confidence)
-        tile.write(solution.reliable, (patch > _RELIABLE) & (own_doubt < 1))
-
-    job.map(settle, tiles(shape, _HALO))
+    job.map(lambda tile: _settle_tile(scene.phase, guide, guide_cycles, doubt, tile, solution), tiles(shape, _HALO))
     return solution
+
+
+@kernel
+def _settle_tile(wrapped: Floats, guide: Guide, guide_cycles: Ints, doubts: Floats, tile: Tile, solution: Solution) -> None:
+    phase, weights, doubt = read(wrapped, tile), read(guide.weights, tile), read(doubts, tile)
+    surface, present = _unwrapped(read(guide.phase, tile), read(guide_cycles, tile), read(guide.support, tile))
+    total, coverage = blur(surface, _SIGMA), blur(present, _SIGMA)
+    remainder = blur(_remainder(surface, present, total, coverage), _SIGMA)
+    smooth, real, imaginary, squares = _smooth_surface(phase, weights, surface, present, total, coverage, remainder)
+    real, imaginary, roughness = blur(real, _SIGMA), blur(imaginary, _SIGMA), blur(squares, _SIGMA)
+    cycles, miss = _choose(phase, surface, smooth, real, imaginary, roughness, coverage, read(guide.smoothing, tile))
+    confidence, reliable = _confidence(
+        miss, doubt, blur(doubt, _SIGMA), coverage, roughness, real, imaginary, blur(weights, _SIGMA)
+    )
+    write(solution.cycles, tile, cycles)
+    write(solution.confidence, tile, confidence)
+    write(solution.reliable, tile, reliable)
 
 
 @pointwise
@@ -58,11 +60,11 @@ def _remainder(surface: float, present: float, total: float, coverage: float) ->
 @pointwise
 def _smooth_surface(
     phase: float, weight: float, surface: float, present: float, total: float, coverage: float, remainder: float
-) -> tuple[float, float, float, float, float]:
-    """The surface, the data's weighted phasor about it, that weight, and the guide's squared distance from it."""
+) -> tuple[float, float, float, float]:
+    """The surface, the data's weighted phasor about it, and the guide's squared distance from it."""
     smooth = (total + remainder) / (coverage + TINY)  # the remainder restores the ridges that one smoothing flattens
     distance = surface - smooth
-    return smooth, weight * cos(phase - smooth), weight * sin(phase - smooth), weight, present * distance * distance
+    return smooth, weight * cos(phase - smooth), weight * sin(phase - smooth), present * distance * distance
 
 
 @pointwise
@@ -77,11 +79,11 @@ def _choose(
 
 @pointwise
 def _confidence(
-    miss: float, doubt: float, coverage: float, roughness: float, real: float, imaginary: float, weight: float
+    miss: float, own_doubt: float, doubt: float, coverage: float, roughness: float, real: float, imaginary: float, weight: float
 ) -> tuple[float, float]:
-    """The chances that the pixel is right, and that its whole patch is. It must also lie nearest its own cycle."""
+    """The chance that the patch is on the right cycle and the pixel with it; and whether the patch is reliable."""
     doubt /= coverage + TINY
     incoherence = ONE - f32(np.sqrt(real * real + imaginary * imaginary)) / (weight + TINY)
     patch = ONE / (ONE + exp(_PATCH_LOG_ODDS + _PER_ROOT_DOUBT * f32(np.sqrt(doubt)) + _PER_INCOHERENCE * incoherence))
     spread = _SPREAD + _SPREAD_PER_DOUBT * doubt + _SPREAD_PER_ROUGHNESS * min(roughness, _CONTINUOUS)
-    return patch / (ONE + exp((miss - PI) / spread)), patch
+    return patch / (ONE + exp((miss - PI) / spread)), f32((patch > _RELIABLE) & (own_doubt < ONE))
