@@ -3,16 +3,30 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import isclose, prod, tau
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_marks, as_numbers, check_memory
-from napari_markov.core.options import AxisNumbers, Choice, Lengths, Number, Painting, Picture, Progress, Switch, Workers, described
+from napari_markov.core.options import (
+    AxisNumbers,
+    Choice,
+    Lengths,
+    Number,
+    Painting,
+    Picture,
+    Progress,
+    Switch,
+    Workers,
+    described,
+)
 from napari_markov.core.stacks import Stack, axis_numbers, check_spacing
 from napari_markov.unwrapping.result import UnwrapResult
+
+if TYPE_CHECKING:
+    from napari_markov.core.job import Job
 
 _DEFAULT = "default"
 _WORKING_BYTES = {_DEFAULT: 85, "frey": 220, "least-squares": 130, "branch-cut": 90}  # for each pixel of one plane
@@ -36,10 +50,12 @@ _MASK = Painting("Non-zero where the data is valid. NaN and infinity are no-data
 _PERIOD = Number(
     "One whole cycle in the units of the phase, such as 360 for degrees. When unset: a known encoding that the values "
     "fill, else their span if they clearly wrap at it, else radians.",
-    "period (image units)",
+    "period (data units)",
     advanced=True,
 )
-_CUTS = Painting("Non-zero over true discontinuities, such as a fault. Jumps there are free; a broad stroke will do.", "cuts")
+_CUTS = Painting(
+    "Non-zero over true discontinuities, such as a fault. Jumps there are free; a broad stroke will do.", "cuts"
+)
 _REFERENCE = Painting("Non-zero over the area that is set to cycle zero, and to zero displacement.", "reference")
 _WAVELENGTH = Number(
     "Radar wavelength in metres, such as 0.0555 for Sentinel-1. It adds line-of-sight displacement: positive toward "
@@ -78,7 +94,7 @@ _ITERATIONS = Number("For 'frey': rounds of message passing.", "iterations (frey
 _FIND_FILL = Switch(
     "Take a large connected region of one exact value, amid varying data, for no-data. Turn it off for a noise-free "
     "phantom with flat parts.",
-    "constant regions are no-data",
+    "find fill",
     advanced=True,
 )
 
@@ -166,10 +182,12 @@ def unwrap(
     )
     periodic = _periodic_axes(wrap_around, stack)
     if method != _DEFAULT and (periodic or (series.cuts is not None and series.cuts.any())):
-        raise ValueError(f"method {method!r} cannot use cuts or wrap_around: leave them out, or use the default method.")
+        raise ValueError(
+            f"method {method!r} cannot use cuts or wrap_around: leave them out, or use the default method."
+        )
     period = None if period is None else float(period)
-    settings = Settings(_solver(method, schedule, iterations), period, looks, periodic, wavelength, find_fill)
     with start_job(workers, progress) as job:
+        settings = Settings(_solver(method, schedule, iterations, job), period, looks, periodic, wavelength, find_fill)
         return unwrap_series(series, settings, job)
 
 
@@ -210,7 +228,7 @@ def _periodic_axes(wrap_around: Any, stack: Stack) -> tuple[int, ...]:
     return tuple(stack.axes.index(axis) + 2 - len(stack.axes) for axis in axes if stack.shape[axis] > 1)
 
 
-def _solver(method: str, schedule: str, iterations: int) -> Callable[..., Any]:
+def _solver(method: str, schedule: str, iterations: int, job: "Job") -> Callable[..., Any]:
     """Only the chosen method is imported, which keeps the first call short."""
     if method == "frey":
         from napari_markov.unwrapping.frey import unwrap_frey
@@ -224,6 +242,8 @@ def _solver(method: str, schedule: str, iterations: int) -> Callable[..., Any]:
         from napari_markov.unwrapping.branch_cut import unwrap_branch_cut
 
         return unwrap_branch_cut
+    from napari_markov.unwrapping.compilation import UNWRAPPING
     from napari_markov.unwrapping.default import unwrap_default
 
+    UNWRAPPING.finish(job)
     return unwrap_default

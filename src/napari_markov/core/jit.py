@@ -18,6 +18,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A bare literal is float64 to Numba, and one of them halves the width of a vectorised loop.
 f32: Callable[[Any], float] = cast(Any, np.float32)
+# A constant passed through this is an ordinary integer, so the callee is not compiled again for its value.
+i64: Callable[[Any], int] = cast(Any, np.int64)
 # An unsigned index cannot count from the end, which spares a test at every access.
 unsigned: Callable[[Any], int] = cast(Any, np.uint64)
 
@@ -41,6 +43,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def spliced(function: Function) -> Function:
+    """Paste a function into its one caller. Each level of compiled calls has LLVM optimise all below it again."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def pointwise(formula: Callable[..., Any]) -> Callable[..., Any]:
     """Turn a formula for one pixel into a vectorised routine on contiguous arrays, all of one shape.
 
@@ -61,6 +68,6 @@ def {formula.__name__}({each("{}", spec.args + spec.kwonlyargs)}):
         {each("flat_{}[i]", results)} = formula({each("flat_{}[i]", spec.args)}, {each("{}", spec.kwonlyargs)})
     return {each("{}", results)}
 """
-    scope: dict[str, Any] = {"formula": helper(formula), "np": np, "__name__": formula.__module__}
+    scope: dict[str, Any] = {"formula": spliced(formula), "np": np, "__name__": formula.__module__}
     exec(source, scope)
     return routine(cast(Callable[..., Any], scope[formula.__name__]))

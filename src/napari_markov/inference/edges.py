@@ -8,7 +8,7 @@ left pixel is (y, x). The last row and column hold no loop: they stand for the g
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Ints
-from napari_markov.core.jit import kernel
+from napari_markov.core.jit import kernel, routine
 
 
 def _along_edges(operation: np.ufunc, image: Array) -> Array:
@@ -37,8 +37,13 @@ def whole_loops(valid: Bools) -> Bools:
 
 
 @kernel
-def curl(down: Array, right: Array) -> Array:
-    """The clockwise sum of the shifts round each loop."""
+def curl(shifts: Array) -> Array:
+    """The clockwise sum of the int16 shifts round each loop."""
+    return curl_of_planes(shifts[0], shifts[1])
+
+
+@routine
+def curl_of_planes(down: Array, right: Array) -> Array:
     rows, columns = down.shape
     charges = np.zeros((rows, columns), down.dtype)
     for y in range(rows - 1):

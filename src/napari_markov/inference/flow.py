@@ -47,7 +47,7 @@ def remove_curl(shifts: Array, costs: Ints, job: Job) -> Array:
     size = rows * columns
     change = np.zeros(shifts.shape, np.int16)
     scratch = (np.zeros(size, kind) for kind in (np.int64, np.int64, np.int8))
-    network = _Network(curl(*shifts).ravel(), costs.ravel(), change.ravel(), *scratch)
+    network = _Network(curl(shifts).ravel(), costs.ravel(), change.ravel(), *scratch)
     sources = np.flatnonzero(network.charges != 0)
     count = -(-rows // _BAND_ROWS)
     bounds = [rows * k // count * columns for k in range(count + 1)]

@@ -7,7 +7,7 @@ once, one in each vector lane, which is several times faster than a library's FF
 import numpy as np
 
 from napari_markov.core.arrays import Floats
-from napari_markov.core.jit import f32, helper, kernel, routine, unsigned
+from napari_markov.core.jit import f32, helper, routine, spliced, unsigned
 from napari_markov.inference.elementary import ONE, TINY, ZERO, exp, log
 
 SIZE = 16  # of a window
@@ -20,7 +20,7 @@ _COS, _SIN = (f(2 * np.pi * np.arange(SIZE) / SIZE).astype(np.float32) for f in 
 _MEAN_OVER_GEOMETRIC_MEAN = f32(np.exp(np.euler_gamma))  # of the power of noise; the geometric mean ignores peaks
 
 
-@kernel
+@spliced
 def keep_peaks(real: Floats, imaginary: Floats, threshold: float) -> tuple[Floats, Floats]:
     """Damp what is not well above `threshold` times the local noise floor. The width must be a multiple of eight."""
     rows, columns = real.shape
@@ -55,7 +55,7 @@ def _unsort(cells: Floats, across: int, shape: tuple[int, ...]) -> Floats:
 
 
 @helper
-def _butterflies(block: Floats, apart: int, group: int, line: int, turn: float, twiddled: bool) -> None:
+def _butterflies(block: Floats, apart: int, group: int, line: int, turn: float, twiddled: np.bool_) -> None:
     """Four-point transforms of the samples that lie `apart`, for the four groups of each line of every window."""
     for index in range(SIZE * 4):
         member = index & 3
@@ -82,13 +82,13 @@ def _rotate(real: float, imaginary: float, cosine: float, sine: float) -> tuple[
     return real * cosine - imaginary * sine, real * sine + imaginary * cosine
 
 
-@helper
+@spliced
 def _transform(block: Floats, first: int, second: int, turn: float) -> None:
     """A 16 x 16 transform in radix four. The bins come out shuffled; swapping the strides takes them in that order."""
-    _butterflies(block, first * _LANES, second * _LANES, SIZE * _LANES, turn, True)
-    _butterflies(block, second * _LANES, first * _LANES, SIZE * _LANES, turn, False)
-    _butterflies(block, first * SIZE * _LANES, second * SIZE * _LANES, _LANES, turn, True)
-    _butterflies(block, second * SIZE * _LANES, first * SIZE * _LANES, _LANES, turn, False)
+    _butterflies(block, first * _LANES, second * _LANES, SIZE * _LANES, turn, np.True_)
+    _butterflies(block, second * _LANES, first * _LANES, SIZE * _LANES, turn, np.False_)
+    _butterflies(block, first * SIZE * _LANES, second * SIZE * _LANES, _LANES, turn, np.True_)
+    _butterflies(block, second * SIZE * _LANES, first * SIZE * _LANES, _LANES, turn, np.False_)
 
 
 @helper
@@ -96,7 +96,7 @@ def _power(block: Floats, at: int) -> float:
     return block[at] * block[at] + block[at + _IMAGINARY] * block[at + _IMAGINARY] + TINY  # type: ignore[no-any-return]
 
 
-@helper
+@spliced
 def _shrink(block: Floats, threshold: float) -> None:
     floor = 2 * _IMAGINARY  # the block's last row
     for lane in range(_LANES):

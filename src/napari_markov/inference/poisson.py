@@ -21,7 +21,7 @@ def integrate_least_squares(steps: Array, known: Bools, job: Job) -> Array:
     def gather(edge_values: Array) -> Array:
         """The transpose of `differences`."""
         down, right = np.where(known, edge_values, 0.0)
-        return -(np.diff(down, axis=0, prepend=0) + np.diff(right, axis=1, prepend=0)).ravel()
+        return np.ravel(-np.diff(down, axis=0, prepend=0) - np.diff(right, axis=1, prepend=0))
 
     def solve_full_grid(image: Array) -> Array:
         job.checkpoint()

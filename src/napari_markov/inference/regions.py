@@ -1,11 +1,18 @@
 """Separate regions of a grid: which are neighbours, and integer offsets that make them agree."""
 
 import numpy as np
+from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Bools, Ints
 from napari_markov.core.jit import kernel
 
 _UNCLAIMED, _OUTSIDE = -1, -2
+
+
+def label_regions(inside: Bools) -> tuple[Ints, int]:
+    """Number the regions that are connected along the axes, from one, and count them."""
+    regions, count = ndimage.label(inside)
+    return np.asarray(regions, np.int32), int(count)
 
 
 def nearest_inside(inside: Bools) -> Ints:

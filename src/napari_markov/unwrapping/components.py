@@ -1,9 +1,9 @@
 """Connected components in SNAPHU's convention: numbered from one by falling size, and zero where unreliable."""
 
 import numpy as np
-from scipy import ndimage
 
 from napari_markov.core.arrays import Bools, Ints
+from napari_markov.inference.regions import label_regions
 
 _MIN_PIXELS, _MIN_SHARE = 100, 0.01  # a smaller island may be a chance pattern in noise, unless the image is tiny
 
@@ -11,7 +11,7 @@ _MIN_PIXELS, _MIN_SHARE = 100, 0.01  # a smaller island may be a chance pattern 
 def number_components(reliable: Bools, wrap_around: tuple[int, ...] = ()) -> Ints:
     if reliable.all():
         return np.ones(reliable.shape, np.int32)
-    regions, count = ndimage.label(reliable)
+    regions, count = label_regions(reliable)
     if wrap_around:
         regions = _join_across_ends(regions, count, wrap_around)
     sizes = _sizes(regions, count)

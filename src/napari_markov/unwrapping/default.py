@@ -57,4 +57,4 @@ def _on_cliffs(jumps: Array, doubt: Floats) -> Array:
     offsets = np.where(axis == 0, _ACROSS * width + _ALONG, _ACROSS + _ALONG * width)
     calm = doubt.take([pixel + offsets, pixel - offsets], mode="clip").max(axis=(0, 1)) < _CALM
     counts = np.bincount(cell, calm)[cell]
-    return jumps[counts >= _PART_OF_A_CLIFF] if counts.max(initial=0) >= _SURELY_A_CLIFF else jumps[:0]
+    return np.compress((counts >= _PART_OF_A_CLIFF) & (counts.max(initial=0) >= _SURELY_A_CLIFF), jumps)

@@ -1,9 +1,9 @@
 """No-data that a processor stored as one exact value, without saying so."""
 
 import numpy as np
-from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Bools
+from napari_markov.inference.regions import label_regions
 
 _MIN_PIXELS = 64
 _MIN_CORES = 12  # pixels amid their own value that such a region has, unless it is a thin line
@@ -25,7 +25,7 @@ def find_fill(values: Array, valid: Bools) -> Bools | None:
         if counts[index] < _MIN_CORES:
             break
         equal = values == candidates[index]
-        groups, _ = ndimage.label(equal)
+        groups, _ = label_regions(equal)
         members = groups[equal]
         sizes = np.bincount(members)[members]
         large = np.zeros(values.shape, bool)

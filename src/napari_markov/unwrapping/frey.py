@@ -22,7 +22,9 @@ def unwrap_frey(scene: Scene, job: Job, *, schedule: str, iterations: int) -> So
     marginals = shift_marginals(scene, job.part(0.8), schedule=schedule, iterations=iterations)
     shifts = ((marginals.argmax(axis=0) - 1) * joined(scene.valid)).astype(np.int16)
     cycles = fit_cycles(scene, shifts, job)
-    violated = (curl(*shifts) * whole_loops(scene.valid)).any() or abs(cycles - cycles.round())[scene.valid].max() > _WHOLE
+    violated = (curl(shifts) * whole_loops(scene.valid)).any() or abs(cycles - cycles.round())[
+        scene.valid
+    ].max() > _WHOLE
     return judge(scene, cycles if violated else cycles.round().astype(np.int32), shifts, marginals.max(axis=0))
 
 
@@ -39,7 +41,9 @@ def shift_marginals(scene: Scene, job: Job, *, schedule: str, iterations: int) -
     for _ in range(iterations):
         messages = iterate(odds, messages, job)
         job.advance(1 / iterations)
-    lower, higher = (np.stack([bp.belief(odds[axis, state], messages, axis, state) for axis in (0, 1)]) for state in (0, 1))
+    lower, higher = (
+        np.stack([bp.belief(odds[axis, state], messages, axis, state) for axis in (0, 1)]) for state in (0, 1)
+    )
     return np.stack([lower, np.ones_like(lower), higher]) / (lower + 1 + higher)
 
 

@@ -1,13 +1,13 @@
 """Unweighted least squares (Ghiglia and Romero, 1994), the first baseline of Frey, Koetter and Petrovic."""
 
 import numpy as np
-from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.job import Job
 from napari_markov.inference.edges import differences, joined
 from napari_markov.inference.elementary import CYCLE
 from napari_markov.inference.poisson import integrate_least_squares
+from napari_markov.inference.regions import label_regions
 from napari_markov.unwrapping.residues import wrapping_shifts
 from napari_markov.unwrapping.scene import Scene, Solution
 
@@ -22,7 +22,7 @@ def unwrap_least_squares(scene: Scene, job: Job) -> Solution:
 def fit_cycles(scene: Scene, shifts: Array, job: Job) -> Floats:
     """Cycles, not in general whole, whose steps are nearest the shifts. Each piece is moved as near whole as it can."""
     cycles = integrate_least_squares(shifts, joined(scene.valid), job)
-    pieces, _ = ndimage.label(scene.valid)
+    pieces, _ = label_regions(scene.valid)
     cosine, sine = (np.bincount(pieces.ravel(), f(2 * np.pi * cycles).ravel()) for f in (np.cos, np.sin))
     return np.asarray(cycles - np.arctan2(sine, cosine)[pieces] / CYCLE, np.float32)
 

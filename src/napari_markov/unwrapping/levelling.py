@@ -1,12 +1,11 @@
 """Pieces that a wide gap separates: continue the slope across it to choose their relative cycle."""
 
 import numpy as np
-from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Bools, Ints
 from napari_markov.core.job import Job
 from napari_markov.inference.elementary import CYCLE
-from napari_markov.inference.regions import agree_on_offsets, facing_pairs, nearest_inside
+from napari_markov.inference.regions import agree_on_offsets, facing_pairs, label_regions, nearest_inside
 from napari_markov.unwrapping.guide import Guide
 from napari_markov.unwrapping.scene import Scene
 
@@ -19,7 +18,7 @@ def level_pieces(scene: Scene, guide: Guide, guide_cycles: Ints, cycles: Ints, j
     """Add a whole number to the `cycles` of each piece, in place."""
     if scene.valid.all():
         return
-    pieces, count = ndimage.label(guide.support > 0)
+    pieces, count = label_regions(guide.support > 0)
     if count < 2:
         return
     job.checkpoint()

@@ -44,7 +44,7 @@ def estimate_looks(scene: Scene) -> float | None:
 
 
 def _mean_cosine(squared_coherence: Array, looks: Array) -> Array:
-    """Of the phase noise, taken as that of a steady signal in Gaussian noise, from the mean squared sample coherence."""
+    """Of the phase noise, taken as that of a steady signal in Gaussian noise."""
     # A sample coherence is too high: its mean square is near γ² + (1 - γ²)² / looks.
     lost = looks / 2 * (1 - np.sqrt(np.maximum(1 - 4 * (1 - squared_coherence) / looks, 0)))
     lost = np.minimum(lost, 0.99)  # 1 - γ²

@@ -8,7 +8,9 @@ import numpy as np
 from napari_markov.core.arrays import Array, Bools
 
 # (lowest value, period): half cycles, cycles, bytes, degrees, scanners' 12 and 13 bits, milliradians, 16 bits.
-_ENCODINGS = [(start * period, period) for period in (1, 2, 256, 360, 4096, 8192, 2000 * pi, 65536) for start in (0, -0.5)]
+_ENCODINGS = [
+    (start * period, period) for period in (1, 2, 256, 360, 4096, 8192, 2000 * pi, 65536) for start in (0, -0.5)
+]
 _REACH = 0.03  # of a period: how far short of its limits an encoding's values may stop
 _WRAP, _MIDDLING, _CALM = 0.8, 0.1, 0.15  # of the span: a wrap's least size, the band about a half, a small step
 _BINS, _MIN_BIN_SHARE = 8, 0.005
@@ -28,7 +30,9 @@ def find_period(planes: Iterable[tuple[Array, Bools]], low: float, high: float, 
     ]
     if fitting and integers:
         return float(fitting[0])
-    big, wraps, middling, histogram = (sum(counts) for counts in zip(*(_count_steps(*p, low, span) for p in planes), strict=True))
+    big, wraps, middling, histogram = (
+        sum(counts) for counts in zip(*(_count_steps(*p, low, span) for p in planes), strict=True)
+    )
     wraps_clearly = wraps >= 3 * middling + _MIN_WRAPS and np.min(histogram) > _MIN_BIN_SHARE * np.sum(histogram)
     if fitting and (wraps_clearly or (span > tau and big >= _MIN_WRAPS)):
         return float(fitting[0])

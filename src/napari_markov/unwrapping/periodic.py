@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from napari_markov.core.job import Job
-from napari_markov.inference.regions import agree_on_offsets, facing_pairs, nearest_inside
+from napari_markov.inference.regions import agree_on_offsets, facing_pairs, label_regions, nearest_inside
 from napari_markov.unwrapping.scene import Scene, Solution
 
 _MARGIN = 24  # enough for the filters and the beliefs to see across the ends
@@ -21,12 +21,13 @@ def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes:
     """
     shape = scene.phase.shape
     margins = [min(_MARGIN, length) if axis in axes else 0 for axis, length in enumerate(shape)]
-    arrays = {name: value for name, value in vars(scene).items() if isinstance(value, np.ndarray)}
-    padded = solve(replace(scene, **{k: np.pad(v, [(m, m) for m in margins], "wrap") for k, v in arrays.items()}), job)
+    arrays: dict[str, Any] = {name: value for name, value in vars(scene).items() if isinstance(value, np.ndarray)}
+    arrays = {name: np.pad(array, [(margin, margin) for margin in margins], "wrap") for name, array in arrays.items()}
+    padded = solve(replace(scene, **arrays), job)
     inner = tuple(slice(margin, margin + length) for margin, length in zip(margins, shape, strict=True))
-    solution = Solution(*(array[inner].copy() for array in padded))
+    solution = Solution._make(array[inner].copy() for array in padded)
     reliable = solution.reliable & scene.valid
-    regions, count = ndimage.label(reliable)
+    regions, count = label_regions(reliable)
     if count < 2:
         return solution
     nearest = nearest_inside(reliable)

@@ -17,4 +17,4 @@ def wrapping_shifts(scene: Scene) -> Array:
 
 def residues(scene: Scene) -> Array:
     """The charge of each loop of valid pixels, at its top left pixel."""
-    return np.asarray(curl(*wrapping_shifts(scene)) * whole_loops(scene.valid))
+    return np.asarray(curl(wrapping_shifts(scene)) * whole_loops(scene.valid))

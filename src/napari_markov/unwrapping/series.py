@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import tau
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,8 @@ class Series:
 
     def planes(self, index: Index) -> "Series":
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **{name: self.stack.image(array, index) for name, array in arrays.items()})
+        images: dict[str, Any] = {name: self.stack.image(array, index) for name, array in arrays.items()}
+        return replace(self, **images)
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,8 @@ def _unwrap_plane(
     assert plane.mask is not None
     valid = np.ascontiguousarray(plane.mask)
     values, confidence, components, charges = (
-        series.stack.image(array, index) for array in (result.values, result.confidence, result.components, result.residues)
+        series.stack.image(array, index)
+        for array in (result.values, result.confidence, result.components, result.residues)
     )
     cycles: Array = np.zeros(1, np.int32)
     looks = None
@@ -170,7 +173,9 @@ def _to_radians(values: Array, valid: Bools, period: float, low: float, high: fl
     turns = values / np.float64(period)
     removed = np.rint(turns)
     if max(high, -low) > 2**22 * period:
-        raise ValueError(f"phase has values from {low:g} to {high:g}, millions of cycles: mask them, or set them to NaN.")
+        raise ValueError(
+            f"phase has values from {low:g} to {high:g}, millions of cycles: mask them, or set them to NaN."
+        )
     return np.multiply(turns - removed, tau, dtype=np.float32, order="C") * valid, removed.astype(np.int32)
 
 

@@ -9,12 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats, Ints
-from napari_markov.core.jit import f32, kernel, pointwise
+from napari_markov.core.jit import f32, i64, kernel, pointwise
 from napari_markov.core.job import Job
 from napari_markov.core.tiles import Tile, ends, read, tiles, write
 from napari_markov.inference import belief_propagation as bp
-from napari_markov.inference.edges import curl
-from napari_markov.inference.elementary import CYCLE, HALF, ONE, TINY, TWO, ZERO, clamp, cos, exp, log, sin, whole_cycles
+from napari_markov.inference.edges import curl_of_planes
+from napari_markov.inference.elementary import (
+    CYCLE,
+    HALF,
+    ONE,
+    TINY,
+    TWO,
+    ZERO,
+    clamp,
+    cos,
+    exp,
+    log,
+    sin,
+    whole_cycles,
+)
 from napari_markov.inference.filters import blur
 from napari_markov.unwrapping.guide import FAINT, Guide, phasor
 from napari_markov.unwrapping.scene import Scene
@@ -49,12 +62,12 @@ def infer_shifts(scene: Scene, guide: Guide, job: Job) -> Shifts:
         np.empty((2, *shape), np.int8),
         np.empty(shape, np.float32),
     )
-    job.map(lambda tile: _infer_tile(scene.phase, guide, tile, shifts), tiles(shape, _HALO))
+    job.map(lambda tile: infer_tile(scene.phase, guide, tile, shifts), tiles(shape, _HALO))
     return shifts
 
 
 @kernel
-def _infer_tile(wrapped: Floats, guide: Guide, tile: Tile, shifts: Shifts) -> None:
+def infer_tile(wrapped: Floats, guide: Guide, tile: Tile, shifts: Shifts) -> None:
     raw, phase = read(wrapped, tile), read(guide.phase, tile)
     pixel_weights, support = read(guide.weights, tile), read(guide.support, tile)
     priors = []
@@ -73,15 +86,18 @@ def _infer_tile(wrapped: Floats, guide: Guide, tile: Tile, shifts: Shifts) -> No
         priors.append((lower, higher, nearest, deviation, variance, firmness, touches))
 
     down, right = priors[0], priors[1]
-    odds, charges = (down[:2], right[:2]), curl(down[2], right[2])
+    odds, charges = (down[:2], right[:2]), curl_of_planes(down[2], right[2])
     messages = bp.initial_messages(odds)
     for sweep in range(_SWEEPS):
-        bp.sweep(odds, charges, messages, messages, sweep % 2 == 1, np.int64(bp.ALL_SIDES))
+        bp.sweep(odds, charges, messages, messages, sweep % 2 == 1, i64(bp.ALL_SIDES))
 
     doubt = np.zeros(charges.shape, np.float32)
     for axis in range(2):
         prior = priors[axis]
-        lower, higher = bp.belief(prior[0], messages, axis, np.int64(0)), bp.belief(prior[1], messages, axis, np.int64(1))
+        lower, higher = (
+            bp.belief(prior[0], messages, axis, i64(0)),
+            bp.belief(prior[1], messages, axis, i64(1)),
+        )
         likeliest, lowering, raising, jumps, doubt = _decide(doubt, lower, higher, *prior[2:])
         write(shifts.likeliest[axis], tile, likeliest)
         write(shifts.costs[0, axis], tile, lowering)
@@ -141,7 +157,14 @@ def _weaken_lines(firmness: float, bond: float, total: float, count: float) -> f
 
 @pointwise
 def _decide(
-    doubt: float, lower: float, higher: float, nearest: float, deviation: float, variance: float, firmness: float, touches: float
+    doubt: float,
+    lower: float,
+    higher: float,
+    nearest: float,
+    deviation: float,
+    variance: float,
+    firmness: float,
+    touches: float,
 ) -> tuple[float, float, float, float, float]:
     """The likeliest shift, the costs of lowering and raising it, its jump, and the doubt with its own added."""
     live = firmness > ZERO

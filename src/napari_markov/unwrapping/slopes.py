@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from napari_markov.core.arrays import Array, Floats
-from napari_markov.core.jit import f32, helper, pointwise, routine, unsigned
-from napari_markov.inference.elementary import ONE, PI, ZERO, atan2, wrap
+from napari_markov.core.arrays import Floats
+from napari_markov.core.jit import f32, helper, pointwise, routine, spliced, unsigned
+from napari_markov.inference.elementary import ONE, PI, atan2, wrap
 from napari_markov.inference.filters import blur, quotient
 from napari_markov.inference.heap import drop_least, push
 
@@ -14,7 +14,7 @@ _STEEPNESS_COST = f32(0.02)  # breaks ties in favour of the gentler reading
 _COST_UNITS, _UNREACHED = f32(1024), 2**30
 
 
-@helper
+@spliced
 def estimate_slopes(steps: Floats, real: Floats, imaginary: Floats, weights: Floats) -> Floats:
     """The slope at each edge, from the steps and their weighted phasors."""
     slopes = _angle(blur(real, _SLOPE_SIGMA), blur(imaginary, _SLOPE_SIGMA))

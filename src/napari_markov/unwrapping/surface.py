@@ -25,12 +25,14 @@ def settle_pixels(scene: Scene, guide: Guide, guide_cycles: Ints, doubt: Floats,
     """Put each pixel on the cycle nearest to a smooth surface through its neighbours."""
     shape = scene.phase.shape
     solution = Solution(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape, bool))
-    job.map(lambda tile: _settle_tile(scene.phase, guide, guide_cycles, doubt, tile, solution), tiles(shape, _HALO))
+    job.map(lambda tile: settle_tile(scene.phase, guide, guide_cycles, doubt, tile, solution), tiles(shape, _HALO))
     return solution
 
 
 @kernel
-def _settle_tile(wrapped: Floats, guide: Guide, guide_cycles: Ints, doubts: Floats, tile: Tile, solution: Solution) -> None:
+def settle_tile(
+    wrapped: Floats, guide: Guide, guide_cycles: Ints, doubts: Floats, tile: Tile, solution: Solution
+) -> None:
     phase, weights, doubt = read(wrapped, tile), read(guide.weights, tile), read(doubts, tile)
     surface, present = _unwrapped(read(guide.phase, tile), read(guide_cycles, tile), read(guide.support, tile))
     total, coverage = blur(surface, _SIGMA), blur(present, _SIGMA)
@@ -69,7 +71,14 @@ def _smooth_surface(
 
 @pointwise
 def _choose(
-    phase: float, surface: float, smooth: float, real: float, imaginary: float, roughness: float, coverage: float, smoothing: float
+    phase: float,
+    surface: float,
+    smooth: float,
+    real: float,
+    imaginary: float,
+    roughness: float,
+    coverage: float,
+    smoothing: float,
 ) -> tuple[float, float]:
     share = min(ONE, TWO * smoothing) if coverage > _SURROUNDED and roughness < _CONTINUOUS else ZERO
     surface += share * (smooth + atan2(imaginary, real) - surface)
@@ -79,7 +88,14 @@ def _choose(
 
 @pointwise
 def _confidence(
-    miss: float, own_doubt: float, doubt: float, coverage: float, roughness: float, real: float, imaginary: float, weight: float
+    miss: float,
+    own_doubt: float,
+    doubt: float,
+    coverage: float,
+    roughness: float,
+    real: float,
+    imaginary: float,
+    weight: float,
 ) -> tuple[float, float]:
     """The chance that the patch is on the right cycle and the pixel with it; and whether the patch is reliable."""
     doubt /= coverage + TINY

@@ -1,0 +1,37 @@
+"""The `napari-markov` command. Heavy imports wait until a subcommand runs, so that help is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def main() -> None:
+    """Markov random field methods for MRI and SAR images."""
+
+
+@app.command()
+def demo(
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Open no viewer: run every job and save its results here."),
+    ] = None,
+) -> None:
+    """Open napari on a sample with its widget ready. With no display, save results in ./napari-markov-demo."""
+    from napari_markov.demo import has_display, open_viewer, save_results
+
+    if output is None and has_display():
+        open_viewer()
+        return
+    folder = output or Path("napari-markov-demo")
+    typer.echo("Running the samples. The first run after an install also compiles, for some seconds.", err=True)
+    try:
+        paths = save_results(folder)
+    except OSError as error:
+        typer.echo(f"Cannot save in {folder}: {error.strerror}.", err=True)
+        raise typer.Exit(1) from None
+    for path in paths:
+        typer.echo(path)
