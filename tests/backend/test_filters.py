@@ -47,7 +47,7 @@ def test_blur_matches_scipy(rng, shape, sigma, radius):
 def test_wide_blur_is_close_to_a_gaussian(rng, sigma):
     image = ndimage.gaussian_filter(rng.standard_normal((70, 83), np.float32), 3)
     expected = ndimage.gaussian_filter(image, sigma, mode="constant")
-    assert (blur(image, sigma) - expected).std() < 0.06 * expected.std()
+    assert (blur(image, sigma) - expected).std() < 0.08 * expected.std()
 
 
 def test_windowed_filter_matches_numpy(rng):

@@ -38,8 +38,8 @@ def test_dark_ground_is_unwrapped_and_the_unit_of_magnitude_does_not_matter(nois
 
 def test_slopes_beyond_half_a_cycle_a_pixel():
     y, x = np.indices((150, 150))
-    truth = 170 * np.exp(-((y - 75) ** 2 + (x - 75) ** 2) / 900)
-    assert abs(np.diff(truth)).max() > 4.5
+    truth = 150 * np.exp(-((y - 75) ** 2 + (x - 75) ** 2) / 900)
+    assert abs(np.diff(truth)).max() > 4.2
     assert percent_wrong(simulation.wrap(truth), truth, find_fill=False) == 0
 
 

@@ -115,9 +115,10 @@ def test_lone_zeros_and_natural_plateaus_are_valid(hill):
 
 
 def test_fill_can_be_kept(hill):
-    phantom = wrap(np.maximum(hill, 12))
+    truth = np.where(hill > 12, hill, 11)
+    phantom = wrap(truth)
     assert np.isnan(nm.unwrap(phantom).phase).any()
-    assert_recovers(nm.unwrap(phantom, find_fill=False).phase, np.maximum(hill, 12))
+    assert_recovers(nm.unwrap(phantom, find_fill=False).phase, truth)
 
 
 def test_threads_do_not_change_the_result(noisy):

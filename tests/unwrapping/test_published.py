@@ -31,8 +31,8 @@ def enumerate_marginals(phase):
 def test_marginals_are_exact_on_two_rows(schedule, transposed, seed):
     phase = np.random.default_rng(seed).uniform(-np.pi, np.pi, (2, 4)).astype(np.float32)
     given = phase.T.copy() if transposed else phase
-    # On a chain one round of sweeps is exact; parallel messages need a step for each loop.
-    iterations = 1 if schedule == "sweeps" else 3
+    # On a chain, sweeps are exact once both directions have heard each other; parallel messages need a step a loop.
+    iterations = 2 if schedule == "sweeps" else 3
     ours = shift_marginals(Scene(given, np.ones(given.shape, bool)), Job(), schedule=schedule, iterations=iterations)
     ours = ours[:, ::-1].swapaxes(2, 3) if transposed else ours
     ours = np.concatenate([ours[:, 0, 0], ours[:, 1, :, :-1].reshape(3, -1)], axis=1)

@@ -1,5 +1,7 @@
 """The image whose steps are nearest to given ones, in the least-squares sense."""
 
+from itertools import count
+
 import numpy as np
 from scipy import fft
 from scipy.sparse.linalg import LinearOperator, cg
@@ -18,15 +20,16 @@ def integrate_least_squares(steps: Array, known: Bools, job: Job) -> Array:
     eigenvalues = down[:, None] + across
     eigenvalues[0, 0] = np.inf  # the mean is free
 
+    shares = (1 / (k * (k + 1)) for k in count(1))  # they add up to one, however many iterations it takes
+
     def gather(edge_values: Array) -> Array:
         """The transpose of `differences`."""
         down, right = np.where(known, edge_values, 0.0)
         return np.ravel(-np.diff(down, axis=0, prepend=0) - np.diff(right, axis=1, prepend=0))
 
     def solve_full_grid(image: Array) -> Array:
-        job.checkpoint()
         spectrum = fft.dctn(image.reshape(shape)) / eigenvalues
-        job.checkpoint()
+        job.advance(next(shares))
         return np.ravel(fft.idctn(spectrum))
 
     square = (eigenvalues.size,) * 2

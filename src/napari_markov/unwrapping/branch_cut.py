@@ -7,7 +7,7 @@ charges along those cuts gives the same result as integrating round them.
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Ints
-from napari_markov.core.jit import helper, kernel
+from napari_markov.core.jit import helper, i64, kernel
 from napari_markov.core.job import Job
 from napari_markov.inference.edges import integrate, joined, whole_loops
 from napari_markov.inference.flow import remove_curl
@@ -22,16 +22,16 @@ _Y, _X, _PARENT, _CHARGE, _SEARCHED = range(5)  # the columns of a tree
 def unwrap_branch_cut(scene: Scene, job: Job) -> Solution:
     wrapping = wrapping_shifts(scene)
     shifts, charges = wrapping.copy(), residues(scene)
-    inside, starts = whole_loops(scene.valid), np.argwhere(charges)
+    inside, starts = whole_loops(scene.valid), np.ascontiguousarray(np.argwhere(charges))
     tree_numbers = np.zeros(charges.shape, np.int32)
     tree = np.empty((len(starts) + 1, 5), np.int32)
     done = 0
     while done < len(starts):
-        done = _grow_trees(starts, done, charges, inside, tree_numbers, tree, shifts)
-        job.checkpoint()
+        before, done = done, _grow_trees(starts, done, charges, inside, tree_numbers, tree, shifts)
+        job.advance(0.8 * (done - before) / len(starts))
     # No-data counts as border. A hole that is left with a net charge gets the shortest cut out.
     lengths = np.stack([joined(scene.valid)] * 2).astype(np.int32)
-    shifts += remove_curl(shifts, lengths, job)
+    shifts += remove_curl(shifts, lengths, job.part(0.2))
     return judge(scene, integrate(shifts), wrapping)
 
 
@@ -85,7 +85,7 @@ def _grow_trees(
                 continue
             tree[member, _SEARCHED] += 1
             for place in range(8 * tree[member, _SEARCHED]):
-                dy, dx = _ring(tree[member, _SEARCHED], place)
+                dy, dx = _ring(i64(tree[member, _SEARCHED]), place)
                 y, x = tree[member, _Y] + dy, tree[member, _X] + dx
                 looks += 1
                 if y < 0 or x < 0 or not inside[y, x]:

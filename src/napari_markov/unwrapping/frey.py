@@ -21,7 +21,7 @@ _WHOLE = 0.01  # cycles; a fit this near to whole numbers everywhere met no viol
 def unwrap_frey(scene: Scene, job: Job, *, schedule: str, iterations: int) -> Solution:
     marginals = shift_marginals(scene, job.part(0.8), schedule=schedule, iterations=iterations)
     shifts = ((marginals.argmax(axis=0) - 1) * joined(scene.valid)).astype(np.int16)
-    cycles = fit_cycles(scene, shifts, job)
+    cycles = fit_cycles(scene, shifts, job.part(0.2))
     violated = (curl(shifts) * whole_loops(scene.valid)).any() or abs(cycles - cycles.round())[
         scene.valid
     ].max() > _WHOLE

@@ -21,7 +21,7 @@ _CLEAN, _NOISY = f32(0.15), f32(0.45)  # variances in rad². Below the first, fi
 _FULLY_EXPLAINED = f32(0.25)  # a variance from coherence and looks, above which roughness is taken for noise
 _PEAK_THRESHOLD = 4.5  # one bin of noise in a hundred exceeds it
 _CUT = f32(1e-3)  # not zero, so that a jump still finds the fault within a broad stroke
-_SMALLEST = f32(1e-37)  # magnitudes come in any unit
+_SMALLEST = f32(1e-37)  # dark ground may be any number of decibels below the brightest target
 _NONE = np.empty((0, 0), np.float32)
 _HALO = 12  # windows that reach further have almost no weight in the core
 

@@ -35,7 +35,7 @@ def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes:
     votes = [(regions.take(near), regions.take(far), np.zeros(near.size), np.full(near.size, _GUESS))]
     for axis in axes:
         last, first = regions.take(-1, axis), regions.take(0, axis)
-        continued = padded.cycles.take(inner[axis].stop, axis)[inner[1 - axis]]
+        continued = np.moveaxis(padded.cycles, axis, 0)[inner[axis].stop, inner[1 - axis]]
         both = (last > 0) & (first > 0)
         votes.append((last[both], first[both], (continued - solution.cycles.take(0, axis))[both], np.ones(both.sum())))
     offsets = agree_on_offsets(count + 1, *map(np.concatenate, zip(*votes, strict=True)))

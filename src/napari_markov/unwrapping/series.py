@@ -92,7 +92,7 @@ def _in_floats(series: Series) -> Series:
 
 def _survey(plane: Series, settings: Settings, valid: Bools) -> tuple[float, float]:
     """Set `valid`, and return the range of the valid phase."""
-    np.isfinite(plane.phase, out=valid)
+    valid[...] = np.isfinite(plane.phase)  # NumPy 2.4 gets this wrong when `out` is strided
     for weights in (plane.coherence, plane.magnitude):
         if weights is not None:
             valid &= np.isfinite(weights)
@@ -137,7 +137,7 @@ def _unwrap_plane(
     looks = None
     if valid.any():
         radians, removed = _to_radians(plane.phase, valid, period, *limits)
-        weights = _floats(plane.coherence, valid), settings.looks, _floats(plane.magnitude, valid)
+        weights = _floats(plane.coherence, valid), settings.looks, _floats(_scaled(plane.magnitude, valid), valid)
         scene = Scene(radians, valid, *weights, plane.cuts)
         looks = settings.looks or estimate_looks(scene)
         scene = replace(scene, looks=looks)
@@ -177,6 +177,14 @@ def _to_radians(values: Array, valid: Bools, period: float, low: float, high: fl
             f"phase has values from {low:g} to {high:g}, millions of cycles: mask them, or set them to NaN."
         )
     return np.multiply(turns - removed, tau, dtype=np.float32, order="C") * valid, removed.astype(np.int32)
+
+
+def _scaled(magnitude: Array | None, valid: Bools) -> Array | None:
+    """To a greatest value of one, which float32 holds whatever the unit was."""
+    if magnitude is None:
+        return None
+    magnitude = magnitude.astype(np.promote_types(magnitude.dtype, np.float32), copy=False)
+    return np.where(valid, magnitude, 0) / (value_range(magnitude, valid)[1] or 1)
 
 
 def _floats(image: Array | None, valid: Bools) -> Floats | None:

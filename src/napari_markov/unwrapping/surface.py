@@ -18,7 +18,7 @@ _CONTINUOUS = f32(4)  # rad² about the smooth surface; more means a real jump, 
 # Fitted by maximum likelihood to the errors on simulated terrain of one to eight looks.
 _SPREAD, _SPREAD_PER_DOUBT, _SPREAD_PER_ROUGHNESS = f32(0.1), f32(4), f32(0.5)
 _PATCH_LOG_ODDS, _PER_ROOT_DOUBT, _PER_INCOHERENCE = f32(-9.8), f32(6.4), f32(6.2)
-_RELIABLE = f32(0.95)  # the least chance that a component's patch is on the right cycle
+_RELIABLE = f32(0.98)  # the least chance that a component's patch is on the right cycle
 
 
 def settle_pixels(scene: Scene, guide: Guide, guide_cycles: Ints, doubt: Floats, job: Job) -> Solution:

@@ -6,6 +6,7 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from napari.layers import Layer
+from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QComboBox, QWidget
 
 from napari_markov.core.options import AxisNumbers, Choice, Number, Option, Painting, Picture, Switch
@@ -58,7 +59,7 @@ class LayerControl(Control):
     def __init__(self, name: str, option: Option, optional: bool) -> None:
         super().__init__(name, option, ComboBox(choices=()))
         self._optional, self._chosen = optional, False
-        self.widget.changed.connect(self._keep_choice)
+        self.widget.native.currentIndexChanged.connect(self._keep_choice)  # magicgui is silent on a change to None
         self.widget.native.activated.connect(self._keep_choice)  # also when the choice is what was showing
         self.widget.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
@@ -66,7 +67,7 @@ class LayerControl(Control):
         current = self.value
         self._chosen &= current in layers or (current is None and self._optional)
         choices = [("(none)", None)] * self._optional + [(layer.name, layer) for layer in layers]
-        with self.widget.changed.blocked():
+        with QSignalBlocker(self.native), self.widget.changed.blocked():
             self.widget.choices = ()  # magicgui matches old choices by their text, which renaming confuses
             self.widget.choices = choices
             if choices:

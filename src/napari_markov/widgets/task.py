@@ -55,6 +55,8 @@ class Task(QObject):
         while (parent := window.parentWidget()) is not None:
             window = parent
         window.installEventFilter(self)
+        owner.installEventFilter(self)
+        self._owner = owner
         threading.Thread(target=shared.run, args=(work,), name="napari-markov task", daemon=True).start()
 
     def cancel(self) -> None:
@@ -65,7 +67,9 @@ class Task(QObject):
         self._end(cancelled)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if event is not None and event.type() == QEvent.Type.Close:  # a closed viewer must get no layers
+        """Cancel when the viewer is closed, or the widget is taken out of it."""
+        kind = event and event.type()
+        if kind == QEvent.Type.Close or (kind == QEvent.Type.ParentChange and self._owner.parentWidget() is None):
             self.cancel()
         return False
 
