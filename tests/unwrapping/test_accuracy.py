@@ -59,6 +59,17 @@ def test_pure_noise_is_unreliable_but_wraps_back(rng):
     assert (result.components > 0).mean() < 0.02
 
 
+def test_land_in_a_sea_of_noise_is_right_up_to_its_shore(rng):
+    y, x = np.indices((400, 420))
+    coast, island = x < 120 + 30 * np.sin(y / 35), np.hypot(y - 205, x - 297) < 18
+    scene = simulation.observe(simulation.terrain(x.shape, 150, zoom=2), 0.7 * (coast | island), 6, rng)
+    result = nm.unwrap(scene.phase, coherence=scene.coherence)
+    for land in (coast, island):
+        assert simulation.wrong_cycles(result.phase, scene.phase, scene.truth, land)[land].mean() < 0.01
+    assert (result.components[200, 20], result.components[205, 297], result.components[50, 350]) == (1, 2, 0)
+    assert result.confidence[:100, 250:].mean() < 0.4
+
+
 @pytest.mark.parametrize("looks", [2, 5, 20, 80])
 def test_looks_are_estimated(rng, looks):
     truth = simulation.terrain((256, 256), 200, zoom=2)

@@ -1,12 +1,15 @@
 """What users do while a run is under way."""
 
+import gc
 import threading
+import weakref
 
 import napari
 import numpy as np
 import pytest
 
 from napari_markov.simulation import wrap
+from napari_markov.widgets.unwrap import UnwrapWidget
 
 
 def start_endless_run(widget):
@@ -39,6 +42,15 @@ def test_the_source_may_be_renamed_and_removed(viewer, widget, finish, hill):
     (result,) = viewer.layers
     assert (result.name, tuple(result.scale)) == ("first unwrapped", (2, 2))
     assert np.ptp(result.data - hill) < 1e-4
+
+
+def test_a_dropped_widget_is_not_collected_on_another_thread(viewer, qtbot):
+    dropped = weakref.ref(UnwrapWidget(viewer))
+    collector = threading.Thread(target=gc.collect)
+    collector.start()
+    collector.join()
+    dropped().deleteLater()
+    qtbot.waitUntil(lambda: gc.collect() >= 0 and dropped() is None)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from napari_markov.unwrapping.levelling import level_pieces
 from napari_markov.unwrapping.scene import Scene, Solution
 from napari_markov.unwrapping.shifts import JUMP_UNITS, infer_shifts
 from napari_markov.unwrapping.surface import settle_pixels
+from napari_markov.unwrapping.voids import flatten_voids
 
 _BIG_JUMP = 1.4  # cycles from the slope: more than noise explains
 _DISCOUNT, _MOST_SOLVES = 10, 4
@@ -29,6 +30,7 @@ def unwrap_default(scene: Scene, job: Job) -> Solution:
 
 def _unwrap_guide(scene: Scene, guide: Guide, job: Job) -> tuple[Ints, Floats]:
     shifts = infer_shifts(scene, guide, job.part(0.6))
+    flatten_voids(guide, shifts, job.part(0))
     costs, discounted = shifts.costs.reshape(2, -1), np.empty(0, np.intp)
     # A jump of many cycles should cost little more than a jump of one, which a convex flow cannot say. So while a
     # solution shows more of a cliff, those edges are made cheap and the flow is found again.

@@ -23,6 +23,10 @@ from napari_markov.widgets.task import Report, Task
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
 _MIN_WIDTH = 360
 
+# A widget with no parent, such as one that napari has undocked, would be left to Python's garbage collector. That may
+# run on a worker thread, and taking a widget apart there crashes Qt. So each is held until Qt itself destroys it.
+_living: set["MethodWidget"] = set()
+
 
 @dataclass(frozen=True)
 class Presentation:
@@ -43,6 +47,8 @@ class Method:
 class MethodWidget(QWidget):
     def __init__(self, viewer: Any, method: Method) -> None:
         super().__init__()
+        _living.add(self)
+        self.destroyed.connect(lambda: _living.discard(self))
         self._viewer, self._method = viewer, method
         self._task: Task | None = None
         self.form = Form(viewer, method.function, method.hints)
