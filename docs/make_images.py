@@ -40,7 +40,11 @@ def stroke_figure():
     wrapped.imshow(phase, "twilight_shifted", interpolation="nearest")
     wrapped.contour(stroke, [0.5], colors="lime")
     wrapped.set_title("Wrapped, and the stroke")
-    results = {"Unaided": nm.unwrap(phase).phase, "With the stroke": nm.unwrap(phase, cuts=stroke).phase, "Truth": truth}
+    results = {
+        "Unaided": nm.unwrap(phase).phase,
+        "With the stroke": nm.unwrap(phase, cuts=stroke).phase,
+        "Truth": truth,
+    }
     for axes, (title, image) in zip(panels, results.items(), strict=True):
         axes.imshow(image - image[0, 0], "turbo", vmin=-30, vmax=30)
         axes.set_title(title)

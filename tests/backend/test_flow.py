@@ -4,7 +4,8 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from napari_markov.core.job import Job, start_job
-from napari_markov.inference.edges import curl, differences, integrate
+from napari_markov.inference import flow
+from napari_markov.inference.edges import curl, differences, integrate, joined, whole_loops
 from napari_markov.inference.flow import remove_curl
 
 
@@ -32,8 +33,8 @@ def random_problem(rng, shape):
     return shifts.astype(np.int16), costs.astype(np.int32)
 
 
-def assert_optimal(shifts, costs):
-    change = remove_curl(shifts, costs, Job())
+def assert_optimal(shifts, costs, gaps=None):
+    change = remove_curl(shifts, costs, Job(), gaps)
     assert not curl(shifts + change).any()
     paid = (costs[0] * np.maximum(-change, 0) + costs[1] * np.maximum(change, 0)).sum()
     assert paid == pytest.approx(cheapest_by_linear_programming(shifts, costs))
@@ -48,6 +49,15 @@ def test_small_problems_match_an_independent_solver(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_bands_keep_the_optimum(seed):
     assert_optimal(*random_problem(np.random.default_rng(seed), (270, 14)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_parking_in_gaps_keeps_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr(flow, "_GAP_RANKS", (1, 10, 40))
+    rng = np.random.default_rng(seed)
+    shifts, costs = random_problem(rng, (140, 16))
+    valid = rng.random((140, 16)) > 0.1
+    assert_optimal(shifts, costs * joined(valid), ~whole_loops(valid))
 
 
 def test_distant_charges_meet_across_bands():

@@ -12,16 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_markov.core.arrays import Array, Ints
+from napari_markov.core.arrays import Array, Bools, Ints
 from napari_markov.core.jit import helper, kernel, unsigned
 from napari_markov.core.job import Job
 from napari_markov.inference.edges import curl
 from napari_markov.inference.heap import drop_least, push
+from napari_markov.inference.regions import label_regions, region_sizes
 
 _BAND_ROWS = 128
 # Near pairs go first, so that a lone charge does not search through ground that its neighbours will soon change.
 _FIRST_LIMIT, _LIMIT_GROWTH, _BAND_LIMIT = 32, 16, 8192
 _VISITS_PER_CALL = 200_000  # some milliseconds between chances to cancel
+_GAP_RANKS = (1, 2**12, 2**16, 2**20)  # areas from which a gap is of the first rank, the second, and so on
 _UNSEEN = 0  # so distances start at one
 _GROUND = -1
 
@@ -30,6 +32,7 @@ class _Network(NamedTuple):
     """Flat arrays over the loops and the edges."""
 
     charges: Array
+    ranks: Array  # of the gap that a loop lies in; zero outside gaps
     costs: Ints
     change: Array
     potential: Array
@@ -37,30 +40,50 @@ class _Network(NamedTuple):
     arrival: Array  # the side by which a search left the loop before
 
 
-def remove_curl(shifts: Array, costs: Ints, job: Job) -> Array:
+def remove_curl(shifts: Array, costs: Ints, job: Job, gaps: Bools | None = None) -> Array:
     """The change of least cost that makes the int16 `shifts` free of curl.
 
     ``costs[0]`` and ``costs[1]`` are edge arrays: the non-negative price of each unit by which a shift is lowered
-    and raised.
+    and raised. `gaps` marks loops between which flow is free. It changes the speed, and not the cost reached.
     """
     _, rows, columns = shifts.shape
     size = rows * columns
     change = np.zeros(shifts.shape, np.int16)
     scratch = (np.zeros(size, kind) for kind in (np.int64, np.int64, np.int8))
-    network = _Network(curl(shifts).ravel(), costs.ravel(), change.ravel(), *scratch)
-    sources = np.flatnonzero(network.charges != 0)
+    ranks = np.zeros(size, np.int8) if gaps is None else _rank_gaps(gaps)
+    network = _Network(curl(shifts).ravel(), ranks, costs.ravel(), change.ravel(), *scratch)
+    # A search that enters a long shore spreads along all of it. So charges are first parked in the nearest gap, then
+    # moved on to a larger one, and only at the end matched along the shores.
+    rounds = 1 if gaps is None else int(ranks.max()) + 1
+    for parking in range(1, rounds + 1):
+        sources = np.flatnonzero(network.charges != 0)
+        _settle(network, rows, columns, sources[ranks[sources] < parking], parking, job.part(1 / rounds))
+    return change
+
+
+def _rank_gaps(gaps: Bools) -> Array:
+    regions, count = label_regions(gaps)
+    ranks = np.digitize(region_sizes(regions, count), _GAP_RANKS).astype(np.int8)
+    ranks[0] = 0
+    return ranks[regions.ravel()]
+
+
+def _settle(network: _Network, rows: int, columns: int, sources: Array, parking: int, job: Job) -> None:
+    """In bands, then in bands across the first ones' borders, and what is left in one piece."""
+    size = rows * columns
     count = -(-rows // _BAND_ROWS)
     bounds = [rows * k // count * columns for k in range(count + 1)]
     staggered = [0, *((a + b) // (2 * columns) * columns for a, b in pairwise(bounds)), size]
     for starts, limit in ((bounds, _BAND_LIMIT), (staggered, _BAND_LIMIT), ([0, size], size)):
         groups = np.split(sources, np.searchsorted(sources, starts[1:-1]))
         bands = [(band, group) for band, group in zip(pairwise(starts), groups, strict=True) if group.size]
-        job.part(1 / 3).divide(partial(_settle_band, network, columns, limit), bands)
+        job.part(1 / 3).divide(partial(_settle_band, network, columns, parking, limit), bands)
         sources = sources[network.charges[sources] != 0]
-    return change
 
 
-def _settle_band(network: _Network, width: int, most: int, band: tuple[tuple[int, int], Array], job: Job) -> None:
+def _settle_band(
+    network: _Network, width: int, parking: int, most: int, band: tuple[tuple[int, int], Array], job: Job
+) -> None:
     (start, stop), sources = band
     # A search gives up at the band's outer rows, whose neighbours belong to another thread.
     start, stop = start + width * (start > 0), stop - width * (stop < network.charges.size)
@@ -70,7 +93,7 @@ def _settle_band(network: _Network, width: int, most: int, band: tuple[tuple[int
         again = np.zeros(sources.size, bool)
         done = 0
         while done < sources.size:
-            done += _discharge(sources[done:], again[done:], limit, width, start, stop, heap, seen, *network)
+            done += _discharge(sources[done:], again[done:], limit, parking, width, start, stop, heap, seen, *network)
             job.checkpoint()
         if limit >= most:
             break
@@ -95,12 +118,14 @@ def _discharge(
     sources: Array,
     again: Array,
     limit: int,
+    parking: int,
     width: int,
     start: int,
     stop: int,
     heap: Array,
     seen: Array,
     charges: Array,
+    ranks: Array,
     costs: Ints,
     change: Array,
     potential: Array,
@@ -109,8 +134,8 @@ def _discharge(
 ) -> int:
     """Send each source's charge to its nearest partners, and return how many sources were tried.
 
-    A source is marked in `again` if `limit` visits were too few. A negative charge runs the same search with every
-    sign reversed. A heap key is a distance followed by the bits of a loop's number.
+    Any loop of rank `parking` or more will do as a partner. A source is marked in `again` if `limit` visits were too few.
+    A negative charge runs the same search with every sign reversed. A heap key is a distance, then the bits of a loop.
     """
     size = charges.size
     bits = 1
@@ -135,7 +160,7 @@ def _discharge(
             queued = drop_least(heap, queued)
             if distance[unsigned(loop)] != reach:
                 continue
-            found = sign * charges[unsigned(loop)] < 0
+            found = sign * charges[unsigned(loop)] < 0 or ranks[unsigned(loop)] >= parking
             if found or not start <= loop < stop:
                 break
             settled += 1

@@ -15,6 +15,13 @@ def label_regions(inside: Bools) -> tuple[Ints, int]:
     return np.asarray(regions, np.int32), int(count)
 
 
+def region_sizes(regions: Ints, count: int) -> Ints:
+    """Counted by runs, of which there are far fewer than pixels."""
+    flat = regions.ravel()
+    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
+    return np.bincount(flat[ends], np.diff(ends, prepend=-1), count + 1).astype(np.int32)
+
+
 def nearest_inside(inside: Bools) -> Ints:
     """For each pixel, the flat index of the nearest one `inside`, in steps along the axes. There must be one."""
     indices = np.arange(inside.size, dtype=np.int32).reshape(inside.shape)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_markov.core.arrays import Bools, Ints
-from napari_markov.inference.regions import label_regions
+from napari_markov.inference.regions import label_regions, region_sizes
 
 _MIN_PIXELS, _MIN_SHARE = 100, 0.01  # a smaller island may be a chance pattern in noise, unless the image is tiny
 
@@ -14,20 +14,13 @@ def number_components(reliable: Bools, wrap_around: tuple[int, ...] = ()) -> Int
     regions, count = label_regions(reliable)
     if wrap_around:
         regions = _join_across_ends(regions, count, wrap_around)
-    sizes = _sizes(regions, count)
+    sizes = region_sizes(regions, count)
     sizes[0] = 0
     order = np.argsort(-sizes, kind="stable")
     order = order[sizes[order] >= max(min(_MIN_PIXELS, _MIN_SHARE * reliable.size), 1)]
     numbers = np.zeros(count + 1, np.int32)
     numbers[order] = np.arange(1, order.size + 1)
     return numbers.take(regions)
-
-
-def _sizes(regions: Ints, count: int) -> Ints:
-    """Counted by runs, of which there are far fewer than pixels."""
-    flat = regions.ravel()
-    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
-    return np.bincount(flat[ends], np.diff(ends, prepend=-1), count + 1).astype(np.int32)
 
 
 def _join_across_ends(regions: Ints, count: int, axes: tuple[int, ...]) -> Ints:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from napari_markov.core.arrays import Array, Floats, Ints
+from napari_markov.core.arrays import Array, Bools, Floats, Ints
 from napari_markov.core.job import Job
-from napari_markov.inference.edges import integrate
+from napari_markov.inference.edges import integrate, whole_loops
 from napari_markov.inference.flow import remove_curl
 from napari_markov.unwrapping.guide import Guide, make_guide
 from napari_markov.unwrapping.levelling import level_pieces
@@ -31,11 +31,12 @@ def unwrap_default(scene: Scene, job: Job) -> Solution:
 def _unwrap_guide(scene: Scene, guide: Guide, job: Job) -> tuple[Ints, Floats]:
     shifts = infer_shifts(scene, guide, job.part(0.6))
     flatten_voids(guide, shifts, job.part(0))
+    gaps = None if scene.valid.all() else _gap_loops(guide.support)
     costs, discounted = shifts.costs.reshape(2, -1), np.empty(0, np.intp)
     # A jump of many cycles should cost little more than a jump of one, which a convex flow cannot say. So while a
     # solution shows more of a cliff, those edges are made cheap and the flow is found again.
     for attempt in range(_MOST_SOLVES):
-        change = remove_curl(shifts.likeliest, shifts.costs, job.part(0.3 / 4**attempt))
+        change = remove_curl(shifts.likeliest, shifts.costs, job.part(0.3 / 4**attempt), gaps)
         changed = np.flatnonzero(change != 0)
         changed = changed[costs[0, changed] > 0]  # the rim of a wide gap is free, and no evidence of anything
         sizes = abs(shifts.jumps.take(changed) / JUMP_UNITS + change.take(changed))
@@ -47,6 +48,12 @@ def _unwrap_guide(scene: Scene, guide: Guide, job: Job) -> tuple[Ints, Floats]:
     np.add.at(shifts.doubt.ravel(), changed % shifts.doubt.size, np.float32(1))  # flow overruled these beliefs
     change += shifts.likeliest
     return integrate(change), shifts.doubt
+
+
+def _gap_loops(support: Floats) -> Bools:
+    gaps = ~whole_loops(support > 0)
+    gaps[-1] = gaps[:, -1] = False  # these stand for the ground, and would join every gap that reaches it
+    return gaps
 
 
 def _on_cliffs(jumps: Array, doubt: Floats) -> Array:

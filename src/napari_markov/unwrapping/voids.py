@@ -44,4 +44,6 @@ def _void_blocks(shifts: Shifts) -> Bools:
             np.moveaxis(density, axis, 0)[-1] = density.take(-2, axis)
     if density.max() <= _HOPELESS:
         return np.zeros(density.shape, bool)
-    return np.asarray((ndimage.uniform_filter(density, 3) > _HOPELESS) & (ndimage.minimum_filter(density, 3) > _SOME_SIGNAL))
+    return np.asarray(
+        (ndimage.uniform_filter(density, 3) > _HOPELESS) & (ndimage.minimum_filter(density, 3) > _SOME_SIGNAL)
+    )
