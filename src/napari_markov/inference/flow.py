@@ -134,7 +134,7 @@ def _discharge(
 ) -> int:
     """Send each source's charge to its nearest partners, and return how many sources were tried.
 
-    Any loop of rank `parking` or more will do as a partner. A source is marked in `again` if `limit` visits were too few.
+    Any loop of rank `parking` or more is a partner. A source is marked in `again` if `limit` visits were too few.
     A negative charge runs the same search with every sign reversed. A heap key is a distance, then the bits of a loop.
     """
     size = charges.size

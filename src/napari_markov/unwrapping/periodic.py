@@ -34,7 +34,7 @@ def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes:
     near, far = facing_pairs(regions, nearest)
     votes = [(regions.take(near), regions.take(far), np.zeros(near.size), np.full(near.size, _GUESS))]
     for axis in axes:
-        last, first = regions.take(-1, axis), regions.take(0, axis)
+        last, first = np.moveaxis(regions, axis, 0)[[-1, 0]]
         continued = np.moveaxis(padded.cycles, axis, 0)[inner[axis].stop, inner[1 - axis]]
         both = (last > 0) & (first > 0)
         votes.append((last[both], first[both], (continued - solution.cycles.take(0, axis))[both], np.ones(both.sum())))
