@@ -43,6 +43,32 @@ def test_slopes_beyond_half_a_cycle_a_pixel():
     assert percent_wrong(simulation.wrap(truth), truth, find_fill=False) == 0
 
 
+def test_steep_ground_may_run_off_the_image(rng):
+    truth = 0.7 * tau * np.indices((128, 160))[1] ** 2 / 320
+    assert percent_wrong(simulation.wrap(truth + rng.normal(0, 0.1, truth.shape)), truth) == 0
+
+
+@pytest.mark.parametrize("offset", range(6))
+def test_where_the_wraps_fall_does_not_matter(rng, offset):
+    y, x = np.indices((128, 160))
+    bead = 0.4 * np.sqrt(np.maximum(1600 - (x - 80) ** 2 - (y - 60) ** 2, 0)) + offset
+    assert percent_wrong((bead + rng.normal(0, 0.05, bead.shape)) % tau, bead) == 0
+
+
+@pytest.mark.parametrize("row", [120, 124, 126])
+def test_a_causeway_joins_two_shores(rng, row):
+    y, x = np.indices((256, 400))
+    land = (abs(x - 200) > 120) | ((y >= row) & (y < row + 7))
+    scene = simulation.observe(0.3 * x, 0.95 * land, 6, rng)
+    assert scene.percent_wrong(nm.unwrap(scene.phase, coherence=scene.coherence).phase) < 0.5
+
+
+def test_lone_pixels_are_not_trusted(hill):
+    mask = np.zeros(hill.shape, bool)
+    mask[::9, ::9] = True
+    assert nm.unwrap(simulation.wrap(hill), mask=mask).confidence.max() < 0.6
+
+
 def test_confidence_ranks_the_errors_and_is_roughly_calibrated(noisy):
     result = nm.unwrap(noisy.phase, coherence=noisy.coherence)
     wrong = noisy.wrong(result.phase)
@@ -134,6 +160,8 @@ def test_pieces_that_meet_only_round_a_periodic_axis(wrap_around):
 def test_a_phase_that_winds_round_a_periodic_axis_jumps_at_its_ends():
     truth = np.indices((30, 80))[1] * (3 * tau / 80)
     assert percent_wrong(simulation.wrap(truth), truth, wrap_around=1) == 0
+    mask = np.indices(truth.shape)[1] != 40
+    assert percent_wrong(simulation.wrap(truth), truth, mask, mask=mask, wrap_around=1) == 0
 
 
 def test_reference_and_displacement(hill):

@@ -64,6 +64,32 @@ def test_any_period_given_or_found(hill, low, period, dtype, told):
     np.testing.assert_allclose(result.values, result.phase * (result.period / tau), atol=1e-5 * period)
 
 
+@pytest.mark.parametrize("step", [tau / 8, tau / 32, 1.3])
+def test_regular_fringes_in_bytes(step):
+    truth = step * np.indices((40, 160))[1]
+    result = nm.unwrap(np.rint(truth / tau * 256).astype(int).astype("u1"))
+    assert result.period == 256
+    assert_recovers(result.phase, truth, 0.03)
+
+
+def test_degrees_that_never_wrap():
+    assert nm.unwrap(np.linspace(-178, 178, 60) + np.zeros((9, 1))).period == 360
+
+
+def test_sentinels_do_not_spoil_the_period(hill):
+    degrees = np.degrees(wrap(np.stack([hill, hill, hill])))
+    degrees[0, 5, 5] = degrees[1] = -9999
+    result = nm.unwrap(degrees, axes=(1, 2))
+    assert result.period == 360
+    np.testing.assert_array_equal(np.isnan(result.phase), degrees == -9999)
+
+
+def test_fill_in_resampled_data(hill):
+    phase = wrap(hill).repeat(3, axis=0).repeat(3, axis=1)
+    phase[30:90, :140] = 0
+    np.testing.assert_array_equal(np.isnan(nm.unwrap(phase).phase), phase == 0)
+
+
 def test_ordinary_radians_are_never_rescaled(hill, rng):
     for phase in (hill, hill / 40, rng.uniform(-0.5, 0.5, hill.shape), 1.5 * (hill > 9), hill * 0 + 2):
         result = nm.unwrap(phase)
@@ -80,7 +106,7 @@ def test_thin_and_tiny_shapes(shape, method):
     result = nm.unwrap(wrap(truth), method=method)
     assert result.phase.shape == result.confidence.shape == result.components.shape == shape
     assert_recovers(result.phase, truth)
-    assert (result.components == 1).all()
+    assert (result.components == 1).all() or truth.size == 1
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -110,7 +136,8 @@ def test_lone_zeros_and_natural_plateaus_are_valid(hill):
     speckled = wrap(hill)
     speckled[5:60:9, 7] = 0
     bump = np.maximum(hill - 12, 0) ** 2 / 40
-    for phase in (speckled, wrap(bump), np.round(hill / 20, 1)):
+    chirp = (0.0095 * np.indices((128, 160))[1] ** 2 % tau / tau * 256).astype("u1")
+    for phase in (chirp, speckled, wrap(bump), np.round(hill / 20, 1)):
         assert np.isfinite(nm.unwrap(phase).phase).all()
 
 

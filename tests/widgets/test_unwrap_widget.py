@@ -63,6 +63,27 @@ def test_suggestions_follow_the_layers_until_the_user_chooses(viewer, widget, hi
     assert chosen(widget, "phase") == "another phase"
 
 
+@pytest.mark.parametrize(
+    ("names", "phase", "coherence"),
+    [
+        (["wrappedPhase", "coherenceMap"], "wrappedPhase", "coherenceMap"),
+        (["fault_ifg", "dem"], "fault_ifg", None),
+        (["20180106_coh", "20180106_ifg", "20190505_ifg"], "20190505_ifg", None),
+    ],
+)
+def test_suggestions_by_name(viewer, widget, hill, names, phase, coherence):
+    for name in names:
+        viewer.add_image(hill, name=name)
+    assert (chosen(widget, "phase"), chosen(widget, "coherence")) == (phase, coherence)
+
+
+def test_a_flat_mask_across_the_plane_on_show_is_refused(viewer, widget, run):
+    viewer.add_image(np.zeros((9, 9, 9)))
+    viewer.add_labels(np.ones((9, 9), int), name="mask")
+    viewer.dims.order = (2, 0, 1)
+    assert "lies along the last two axes" in run(widget)
+
+
 def test_painting_a_reference(viewer, widget, run, hill):
     source = viewer.add_image(wrap(hill), scale=(-1, 2), translate=(9, 9))
     widget.findChild(QPushButton, "paint reference").click()

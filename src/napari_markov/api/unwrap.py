@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from napari_markov.core.job import Job
 
 _DEFAULT = "default"
-_WORKING_BYTES = {_DEFAULT: 85, "frey": 220, "least-squares": 130, "branch-cut": 90}  # for each pixel of one plane
+_WORKING_BYTES = {_DEFAULT: 85, "frey": 230, "least-squares": 130, "branch-cut": 90}  # for each pixel of one plane
+_NARROWEST = 16  # a last axis that is the shortest and under this is more likely a stack than a width
 _RESULT_BYTES = 30  # for each pixel of the stack
 
 _PHASE = Picture("The wrapped phase, real or complex: one image, or a stack of them.", "phase")
@@ -63,6 +64,7 @@ _WAVELENGTH = Number(
     "wavelength (m)",
     unset="no displacement",
     maximum=2,
+    unit="metres",
 )
 _WRAP_AROUND = AxisNumbers(
     "Axes whose two ends are neighbours: axis numbers, or one True or False for each spatial axis.",
@@ -150,7 +152,8 @@ def unwrap(
     True
     """
     from napari_markov.core.job import start_job
-    from napari_markov.unwrapping.series import Series, Settings, unwrap_series
+    from napari_markov.unwrapping.series import Settings, unwrap_series
+    from napari_markov.unwrapping.survey import Inputs, survey
 
     if not hasattr(phase, "shape"):
         phase = as_numbers("phase", phase, complex_allowed=True)
@@ -171,8 +174,7 @@ def unwrap(
     def spread(name: str, data: Any, coerce: Callable[[str, Any], Array]) -> Array | None:
         return None if data is None else stack.spread(name, coerce(name, data))
 
-    series = Series(
-        stack,
+    inputs = Inputs(
         values,
         spread("coherence", coherence, as_numbers),
         spread("magnitude", magnitude, as_numbers),
@@ -181,14 +183,15 @@ def unwrap(
         spread("reference", reference, as_marks),
     )
     periodic = _periodic_axes(wrap_around, stack)
-    if method != _DEFAULT and (periodic or (series.cuts is not None and series.cuts.any())):
+    if method != _DEFAULT and (periodic or (inputs.cuts is not None and inputs.cuts.any())):
         raise ValueError(
             f"method {method!r} cannot use cuts or wrap_around: leave them out, or use the default method."
         )
-    period = None if period is None else float(period)
+    integers = (phase.dtype if isinstance(phase, np.ndarray) else values.dtype).kind in "iu"
     with start_job(workers, progress) as job:
-        settings = Settings(_solver(method, schedule, iterations, job), period, looks, periodic, wavelength, find_fill)
-        return unwrap_series(series, settings, job)
+        found = survey(inputs, stack, period and float(period), integers, find_fill, job.part(0.02))
+        settings = Settings(_solver(method, schedule, iterations, job), looks, periodic, wavelength)
+        return unwrap_series(found, stack, settings, job.part(0.98))
 
 
 def _spatial_axes(shape: tuple[int, ...], axes: Any, has_coherence: bool) -> tuple[int, ...]:
@@ -202,11 +205,13 @@ def _spatial_axes(shape: tuple[int, ...], axes: Any, has_coherence: bool) -> tup
         return tuple(range(len(shape)))
     if len(shape) == 3 and 1 in shape:
         return tuple(axis for axis in range(3) if axis != shape.index(1))
-    if len(shape) == 3 and has_coherence:
+    stacked_last = shape[-1] < min(*shape[:-1], _NARROWEST)
+    if len(shape) == 3 and has_coherence and not stacked_last:
         return (1, 2)
+    example = (0, 1) if stacked_last else (len(shape) - 2, len(shape) - 1)
     raise ValueError(
         f"phase has shape {shape}: give axes, the two axes of each image, such as "
-        f"axes={(len(shape) - 2, len(shape) - 1)} for a stack (volumes are not supported)."
+        f"axes={example} for a stack (volumes are not supported)."
     )
 
 

@@ -63,5 +63,5 @@ def _is_cached(kernel: Any) -> bool:
 
 def _start(rehearsal: Callable[[Job], None]) -> "subprocess.Popen[bytes]":
     code = f"from {Job.__module__} import Job; from {rehearsal.__module__} import {rehearsal.__name__} as f; f(Job())"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     return subprocess.Popen([sys.executable, "-P", "-c", code], env=environment, stdin=subprocess.DEVNULL)

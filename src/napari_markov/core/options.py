@@ -78,11 +78,12 @@ class Number(Option):
     minimum: float = 0
     maximum: float = math.inf
     whole: bool = False
+    unit: str = ""
 
     def kind(self) -> str:
         lower = f"of at least {self.minimum:g}" if self.minimum else "above 0"
         upper = f" and at most {self.maximum:g}" if self.maximum < math.inf else ""
-        return f"a {'whole ' * self.whole}number {lower}{upper}"
+        return f"a {'whole ' * self.whole}number {lower}{upper}" + f" ({self.unit})" * bool(self.unit)
 
     def accepts(self, value: Any) -> bool:
         if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Ints
-from napari_markov.core.jit import helper, kernel, unsigned
+from napari_markov.core.jit import helper, i64, kernel, unsigned
 from napari_markov.core.job import Job
 from napari_markov.inference.edges import curl
 from napari_markov.inference.heap import drop_least, push
@@ -25,7 +25,7 @@ _FIRST_LIMIT, _LIMIT_GROWTH, _BAND_LIMIT = 32, 16, 8192
 _VISITS_PER_CALL = 200_000  # some milliseconds between chances to cancel
 _GAP_RANKS = (1, 2**12, 2**16, 2**20)  # areas from which a gap is of the first rank, the second, and so on
 _UNSEEN = 0  # so distances start at one
-_GROUND = -1
+_NOWHERE = -1
 
 
 class _Network(NamedTuple):
@@ -38,6 +38,16 @@ class _Network(NamedTuple):
     potential: Array
     distance: Array  # all unseen between searches
     arrival: Array  # the side by which a search left the loop before
+
+
+class _Bounds(NamedTuple):
+    """Where a search may go."""
+
+    width: int
+    start: int  # of the loops that it may pass through
+    stop: int
+    limit: int  # on visits
+    parking: int  # the least rank of a gap in which it may end
 
 
 def remove_curl(shifts: Array, costs: Ints, job: Job, gaps: Bools | None = None) -> Array:
@@ -72,9 +82,9 @@ def _settle(network: _Network, rows: int, columns: int, sources: Array, parking:
     """In bands, then in bands across the first ones' borders, and what is left in one piece."""
     size = rows * columns
     count = -(-rows // _BAND_ROWS)
-    bounds = [rows * k // count * columns for k in range(count + 1)]
-    staggered = [0, *((a + b) // (2 * columns) * columns for a, b in pairwise(bounds)), size]
-    for starts, limit in ((bounds, _BAND_LIMIT), (staggered, _BAND_LIMIT), ([0, size], size)):
+    aligned = [rows * k // count * columns for k in range(count + 1)]
+    staggered = [0, *((a + b) // (2 * columns) * columns for a, b in pairwise(aligned)), size]
+    for starts, limit in ((aligned, _BAND_LIMIT), (staggered, _BAND_LIMIT), ([0, size], size)):
         groups = np.split(sources, np.searchsorted(sources, starts[1:-1]))
         bands = [(band, group) for band, group in zip(pairwise(starts), groups, strict=True) if group.size]
         job.part(1 / 3).divide(partial(_settle_band, network, columns, parking, limit), bands)
@@ -90,10 +100,10 @@ def _settle_band(
     limit = _FIRST_LIMIT
     while sources.size:
         heap, seen = np.empty((2, 4 * min(limit, most) + 2), np.int64)
-        again = np.zeros(sources.size, bool)
+        again, bounds = np.zeros(sources.size, bool), _Bounds(width, start, stop, limit, parking)
         done = 0
         while done < sources.size:
-            done += _discharge(sources[done:], again[done:], limit, parking, width, start, stop, heap, seen, *network)
+            done += _discharge(network, sources[done:], again[done:], bounds, heap, seen)
             job.checkpoint()
         if limit >= most:
             break
@@ -114,33 +124,13 @@ def _crossing(loop: int, side: int, width: int, size: int) -> tuple[int, int, in
 
 
 @kernel
-def _discharge(
-    sources: Array,
-    again: Array,
-    limit: int,
-    parking: int,
-    width: int,
-    start: int,
-    stop: int,
-    heap: Array,
-    seen: Array,
-    charges: Array,
-    ranks: Array,
-    costs: Ints,
-    change: Array,
-    potential: Array,
-    distance: Array,
-    arrival: Array,
-) -> int:
+def _discharge(network: _Network, sources: Array, again: Array, bounds: _Bounds, heap: Array, seen: Array) -> int:
     """Send each source's charge to its nearest partners, and return how many sources were tried.
 
-    Any loop of rank `parking` or more is a partner. A source is marked in `again` if `limit` visits were too few.
-    A negative charge runs the same search with every sign reversed. A heap key is a distance, then the bits of a loop.
+    A source is marked in `again` if the limit on visits stopped its search. A negative charge runs the same search with
+    every sign reversed.
     """
-    size = charges.size
-    bits = 1
-    while size >> bits:
-        bits += 1
+    charges, potential, distance = network.charges, network.potential, network.distance
     visits = done = 0
     while done < sources.size and visits < _VISITS_PER_CALL:
         source = sources[done]
@@ -148,62 +138,87 @@ def _discharge(
             done += 1
             continue
         sign = 1 if charges[source] > 0 else -1
-        queued = push(heap, 0, 1 << bits | source)
-        seen[0], touched, distance[source] = source, 1, 1
-        exit_cost, exit_loop, exit_side = 1 << 62, source, 0
-        settled, found, reach, loop = 0, False, 1, source
-        while settled < limit:
-            if queued == 0 or heap[0] >> bits >= exit_cost:
-                found, reach, loop = True, exit_cost, _GROUND
-                break
-            reach, loop = heap[0] >> bits, heap[0] & ((1 << bits) - 1)
-            queued = drop_least(heap, queued)
-            if distance[unsigned(loop)] != reach:
-                continue
-            found = sign * charges[unsigned(loop)] < 0 or ranks[unsigned(loop)] >= parking
-            if found or not start <= loop < stop:
-                break
-            settled += 1
-            column = np.uint32(loop) % np.uint32(width)
-            borders = loop < width, loop >= size - 2 * width, column == 0, column == width - 2
-            level = reach + sign * potential[unsigned(loop)]
-            for side in range(4):
-                beyond, edge, step = _crossing(loop, side, width, size)
-                step *= sign
-                undoes = change[unsigned(edge)] * step < 0
-                price = costs[unsigned(edge + 2 * size * ((step > 0) != undoes))]
-                total = level + (-price if undoes else price)
-                if borders[side]:
-                    if total < exit_cost:
-                        exit_cost, exit_loop, exit_side = total, loop, side
-                    continue
-                total -= sign * potential[unsigned(beyond)]
-                known = distance[unsigned(beyond)]
-                if known == _UNSEEN or total < known:
-                    seen[unsigned(touched)] = beyond
-                    touched += known == _UNSEEN
-                    distance[unsigned(beyond)], arrival[unsigned(beyond)] = total, side
-                    queued = push(heap, queued, total << bits | beyond)
+        last, exit_side, reach, settled, touched = _search(network, source, sign, bounds, heap, seen)
         for index in range(touched):
-            other = unsigned(seen[index])
-            if found:
-                potential[other] += sign * min(distance[other] - reach, 0)
-            distance[other] = _UNSEEN
+            loop = unsigned(seen[index])
+            if last != _NOWHERE:
+                potential[loop] += sign * min(distance[loop] - reach, 0)
+            distance[loop] = _UNSEEN
         visits += settled + 1
-        if not found:
-            again[done] = settled == limit
+        if last == _NOWHERE:
+            again[done] = settled == bounds.limit
             done += 1
-            continue
-        charges[source] -= sign
-        if loop == _GROUND:
-            loop = exit_loop
-            _, edge, step = _crossing(loop, exit_side, width, size)
-            change[edge] += sign * step
         else:
-            charges[loop] += sign
-        while loop != source:
-            side = arrival[loop]
-            loop = _crossing(loop, side ^ 1, width, size)[0]
-            _, edge, step = _crossing(loop, side, width, size)
-            change[edge] += sign * step
+            _carry(network, source, sign, last, exit_side, bounds.width)
     return done
+
+
+@helper
+def _search(
+    network: _Network, source: int, sign: int, bounds: _Bounds, heap: Array, seen: Array
+) -> tuple[int, int, int, int, int]:
+    """Dijkstra's search for the nearest opposite charge, parking place or way to the ground.
+
+    Returns the path's last loop (or `_NOWHERE`), the side by which it leaves for the ground (or `_NOWHERE`), its
+    length, the number of loops settled, and the number listed in `seen`.
+    """
+    charges, ranks, costs, change, potential, distance, arrival = network
+    size, width = charges.size, bounds.width
+    bits = 1  # a heap key is a distance, followed by this many bits of a loop's number
+    while size >> bits:
+        bits += 1
+    queued = push(heap, 0, 1 << bits | source)
+    seen[0], touched, distance[source] = source, 1, 1
+    exit_cost, exit_loop, exit_side = 1 << 62, source, 0
+    settled = 0
+    while settled < bounds.limit:
+        if queued == 0 or heap[0] >> bits >= exit_cost:
+            return exit_loop, exit_side, exit_cost, settled, touched
+        reach, loop = heap[0] >> bits, heap[0] & ((1 << bits) - 1)
+        queued = drop_least(heap, queued)
+        if distance[unsigned(loop)] != reach:
+            continue
+        if sign * charges[unsigned(loop)] < 0 or ranks[unsigned(loop)] >= bounds.parking:
+            return loop, _NOWHERE, reach, settled, touched
+        if not bounds.start <= loop < bounds.stop:
+            break
+        settled += 1
+        column = np.uint32(loop) % np.uint32(width)
+        borders = loop < width, loop >= size - 2 * width, column == 0, column == width - 2
+        level = reach + sign * potential[unsigned(loop)]
+        for side in range(4):
+            beyond, edge, step = _crossing(loop, side, width, size)
+            # Undoing an earlier change refunds its price, which is that of the opposite direction.
+            undoes = change[unsigned(edge)] * sign * step < 0
+            raising = (sign * step > 0) != undoes
+            price = costs[unsigned(edge + 2 * size * raising)]
+            total = level + (-price if undoes else price)
+            if borders[side]:
+                if total < exit_cost:
+                    exit_cost, exit_loop, exit_side = total, loop, side
+                continue
+            total -= sign * potential[unsigned(beyond)]
+            known = distance[unsigned(beyond)]
+            if known == _UNSEEN or total < known:
+                seen[unsigned(touched)] = beyond
+                touched += known == _UNSEEN
+                distance[unsigned(beyond)], arrival[unsigned(beyond)] = total, side
+                queued = push(heap, queued, total << bits | beyond)
+    return _NOWHERE, _NOWHERE, 0, settled, touched
+
+
+@helper
+def _carry(network: _Network, source: int, sign: int, loop: int, exit_side: int, width: int) -> None:
+    """Move one charge along the path that a search found, working back from its last loop."""
+    charges, change = network.charges, network.change
+    charges[source] -= sign
+    if exit_side == _NOWHERE:
+        charges[loop] += sign
+    else:
+        _, edge, step = _crossing(loop, exit_side, width, charges.size)
+        change[edge] += sign * step
+    while loop != source:
+        side = i64(network.arrival[loop])
+        loop = _crossing(loop, side ^ 1, width, charges.size)[0]
+        _, edge, step = _crossing(loop, side, width, charges.size)
+        change[edge] += sign * step

@@ -11,6 +11,7 @@ from napari_markov.unwrapping.scene import Scene
 
 _RADIUS = 5  # of the patch on each bank to which a plane is fitted
 _MOST_PAIRS = 2000  # beyond these, every pair of pieces gives up the same share of its votes
+_BATCH = 500  # patches fitted at once, which bounds the memory
 _RIDGE = 1e-3  # keeps the plane level in a direction in which the patch has no extent
 
 
@@ -29,7 +30,7 @@ def level_pieces(scene: Scene, guide: Guide, guide_cycles: Ints, cycles: Ints, j
     job.checkpoint()
     span = np.subtract(np.unravel_index(far, pieces.shape), np.unravel_index(near, pieces.shape))
     (near_height, near_slope), (far_height, far_slope) = (
-        _fit_planes(bank, scene.valid, guide, guide_cycles) for bank in (near, far)
+        _fit_planes(bank, scene.valid, guide, guide_cycles, job.part(0.5)) for bank in (near, far)
     )
     expected = near_height + ((near_slope + far_slope) / 2 * span).sum(axis=0)
     gaps = np.rint((expected - far_height) / CYCLE)
@@ -44,8 +45,14 @@ def _thin_out(near: Array, far: Array, link: Array) -> tuple[Array, Array]:
     return near[order[keep]], far[order[keep]]
 
 
-def _fit_planes(pixels: Array, valid: Bools, guide: Guide, guide_cycles: Ints) -> tuple[Array, Array]:
+def _fit_planes(pixels: Array, valid: Bools, guide: Guide, guide_cycles: Ints, job: Job) -> tuple[Array, Array]:
     """The height and the two slopes of the unwrapped guide at each of these pixels, by least squares."""
+    batches = np.array_split(pixels, pixels.size // _BATCH + 1)
+    planes = np.concatenate(job.map(lambda batch: _fit_batch(batch, valid, guide, guide_cycles), batches)).T
+    return planes[0], planes[1:]
+
+
+def _fit_batch(pixels: Array, valid: Bools, guide: Guide, guide_cycles: Ints) -> Array:
     rows, columns = valid.shape
     dy, dx = np.mgrid[-_RADIUS : _RADIUS + 1, -_RADIUS : _RADIUS + 1].reshape(2, -1)
     y, x = pixels[:, None] // columns + dy, pixels[:, None] % columns + dx
@@ -54,5 +61,4 @@ def _fit_planes(pixels: Array, valid: Bools, guide: Guide, guide_cycles: Ints) -
     heights = guide.phase.take(patch) + float(CYCLE) * guide_cycles.take(patch)
     basis = np.stack([np.ones_like(dy), dy, dx])
     normal = np.einsum("pk,ijk->pij", weights, basis[:, None] * basis) + np.diag([0, _RIDGE, _RIDGE])
-    plane = np.linalg.solve(normal, np.einsum("pk,ik->pi", weights * heights, basis)[..., None])[..., 0].T
-    return plane[0], plane[1:]
+    return np.linalg.solve(normal, np.einsum("pk,ik->pi", weights * heights, basis)[..., None])[..., 0]

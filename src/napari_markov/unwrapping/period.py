@@ -1,62 +1,75 @@
 """The period of a phase whose units were not given."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from math import isclose, pi, tau
 
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools
 
-# (lowest value, period): half cycles, cycles, bytes, degrees, scanners' 12 and 13 bits, milliradians, 16 bits.
-_ENCODINGS = [
-    (start * period, period) for period in (1, 2, 256, 360, 4096, 8192, 2000 * pi, 65536) for start in (0, -0.5)
-]
-_REACH = 0.03  # of a period: how far short of its limits an encoding's values may stop
-_WRAP, _MIDDLING, _CALM = 0.8, 0.1, 0.15  # of the span: a wrap's least size, the band about a half, a small step
+# Cycles, half cycles, bytes, degrees, scanners' 12 and 13 bits, milliradians, 16 bits.
+_ENCODINGS = (1, 2, 256, 360, 4096, 8192, 2000 * pi, 65536)
+_REACH = 0.03  # of a period: how far short of an encoding's limits its values may stop
+_WRAP, _MIDDLING, _STEADY = 0.8, 0.1, 0.15  # of the span: a wrap's least size, the band about a half, a change of slope
 _BINS, _MIN_BIN_SHARE = 8, 0.005
 _MIN_WRAPS = 8
 
 
+@dataclass(frozen=True)
+class _Evidence:
+    breaks: Array  # the sizes, in spans, of large departures from a steady slope
+    histogram: Array  # of the values
+    aliased_steps: int  # if the values were radians
+
+    def wrap_size(self) -> float | None:
+        """Noise and cliffs make breaks of every size. Only wrapping makes many of the whole span and few of half."""
+        wraps, middling = self.breaks[self.breaks > _WRAP], np.count_nonzero(abs(self.breaks - 0.5) < _MIDDLING)
+        fills_the_span = self.histogram.min() > _MIN_BIN_SHARE * self.histogram.sum()
+        return float(np.median(wraps)) if fills_the_span and wraps.size >= 3 * middling + _MIN_WRAPS else None
+
+
 def find_period(planes: Iterable[tuple[Array, Bools]], low: float, high: float, integers: bool) -> float:
-    """A known encoding that the values fill, else their span if they clearly wrap at it, else radians."""
+    """A known encoding that the values fill, else the size of their wraps if they clearly have some, else radians."""
     span = high - low
     if span <= 0 or 0.9 * tau < span < 1.001 * tau or (integers and span < tau):
         return tau
-    fitting = [
-        period
-        for start, period in _ENCODINGS
-        if start - 1e-4 * period <= low < start + _REACH * period
-        and start + (1 - _REACH) * period < high <= start + 1.0001 * period
-    ]
-    if fitting and integers:
-        return float(fitting[0])
-    big, wraps, middling, histogram = (
-        sum(counts) for counts in zip(*(_count_steps(*p, low, span) for p in planes), strict=True)
-    )
-    wraps_clearly = wraps >= 3 * middling + _MIN_WRAPS and np.min(histogram) > _MIN_BIN_SHARE * np.sum(histogram)
-    if fitting and (wraps_clearly or (span > tau and big >= _MIN_WRAPS)):
-        return float(fitting[0])
-    if wraps_clearly and not isclose(span, tau, rel_tol=0.2):
-        return span + integers
+    filled = _encoding(low, high, span, 2 * _REACH)
+    if filled and integers:
+        return filled
+    evidence = _gather(planes, low, span)
+    if filled and span > tau and evidence.aliased_steps >= _MIN_WRAPS:
+        return filled
+    if (wrap_size := evidence.wrap_size()) is not None:
+        # Steep, regular fringes stop short of both limits, so their wraps are larger than their span.
+        period = wrap_size * span if wrap_size > 1 + _REACH else span + integers
+        return tau if isclose(period, tau, rel_tol=0.2) else _encoding(low, high, period, _REACH) or period
     if integers:
         raise ValueError(
-            f"phase holds integers from {low:g} to {high:g}, which fit no known encoding and show no wraps: "
+            f"phase holds integers from {low:g} to {high:g}, which fit no known encoding and do not clearly wrap: "
             "give period, the value of one whole cycle."
         )
     return tau
 
 
-def _count_steps(values: Array, valid: Bools, low: float, span: float) -> tuple[int, int, int, Array]:
-    """Steps of nearly the span; those, and those of half of it, between small steps; and a histogram of the values.
+def _encoding(low: float, high: float, near: float, tolerance: float) -> float | None:
+    """The known period near the one given whose range, from zero or centred on it, holds the values."""
+    for period in _ENCODINGS:
+        holds = any(start - 1e-4 <= low / period and high / period <= start + 1.0001 for start in (0, -0.5))
+        if holds and isclose(period, near, rel_tol=tolerance):
+            return float(period)
+    return None
 
-    Noise and cliffs make steps of every size. Only wrapping makes many of the whole span and few of half.
-    """
-    scaled = np.where(valid, (values - low) / span, np.nan).astype(np.float32)
-    big = wraps = middling = 0
-    for image in (scaled, scaled.T):
-        steps = abs(image[1:] - image[:-1])
-        isolated = steps[1:-1][(steps[:-2] < _CALM) & (steps[2:] < _CALM)]
-        big += int(np.count_nonzero(steps > _WRAP))
-        wraps += int(np.count_nonzero(isolated > _WRAP))
-        middling += int(np.count_nonzero(abs(isolated - 0.5) < _MIDDLING))
-    return big, wraps, middling, np.histogram(scaled[valid][:: 1 + scaled.size // 2**16], _BINS, (0, 1))[0]
+
+def _gather(planes: Iterable[tuple[Array, Bools]], low: float, span: float) -> _Evidence:
+    breaks, histogram, aliased = [], np.zeros(_BINS, int), 0
+    for values, valid in planes:
+        scaled = np.where(valid, (values - low) / span, np.nan).astype(np.float32)
+        histogram += np.histogram(scaled[valid][:: scaled.size // 2**16 | 1], _BINS, (0, 1))[0]
+        for axis in (0, 1):
+            steps = np.moveaxis(np.diff(scaled, axis=axis), axis, 0)
+            before, step, after = steps[:-2], steps[1:-1], steps[2:]
+            large = (abs(step) > 0.5 - _MIDDLING) & (abs(before - after) < _STEADY) & (abs(before) < 0.5 - _MIDDLING)
+            breaks.append(abs(step[large] - (before[large] + after[large]) / 2))
+            aliased += int(np.count_nonzero(abs(steps) > pi / span))
+    return _Evidence(np.concatenate(breaks), histogram, aliased)

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from napari_markov.core.job import Job
 from napari_markov.inference.regions import agree_on_offsets, facing_pairs, label_regions, nearest_inside
 from napari_markov.unwrapping.scene import Scene, Solution
 
 _MARGIN = 24  # enough for the filters and the beliefs to see across the ends
+_BRIDGED = 6  # a gap up to this wide has been unwrapped across, and is as good a link as any
 _GUESS = 1e-6  # the weight of a link through a gap or through noise, where a link across the ends has one
 
 
@@ -27,14 +29,15 @@ def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes:
     inner = tuple(slice(margin, margin + length) for margin, length in zip(margins, shape, strict=True))
     solution = Solution._make(array[inner].copy() for array in padded)
     reliable = solution.reliable & scene.valid
-    regions, count = label_regions(reliable)
+    bridges = ndimage.maximum_filter(reliable, _BRIDGED + 1) & ~scene.valid
+    regions, count = label_regions(reliable | bridges)
     if count < 2:
         return solution
     nearest = nearest_inside(reliable)
     near, far = facing_pairs(regions, nearest)
     votes = [(regions.take(near), regions.take(far), np.zeros(near.size), np.full(near.size, _GUESS))]
     for axis in axes:
-        last, first = np.moveaxis(regions, axis, 0)[[-1, 0]]
+        last, first = np.moveaxis(regions * reliable, axis, 0)[[-1, 0]]
         continued = np.moveaxis(padded.cycles, axis, 0)[inner[axis].stop, inner[1 - axis]]
         both = (last > 0) & (first > 0)
         votes.append((last[both], first[both], (continued - solution.cycles.take(0, axis))[both], np.ones(both.sum())))

@@ -1,12 +1,14 @@
 """What `unwrap` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import tau
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from napari_markov.core.arrays import Array, Floats, Ints
+from napari_markov.core.stacks import Index, Stack
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,19 @@ class UnwrapResult:
 
     @classmethod
     def allocate(cls, shape: tuple[int, ...], dtype: DTypeLike, period: float, displacement: bool) -> "UnwrapResult":
-        values = np.empty(shape, dtype)
+        values = np.full(shape, np.nan, dtype)
         return cls(
-            phase=values if period == tau else np.empty_like(values),
+            phase=values if period == tau else values.copy(),
             values=values,
             confidence=np.zeros(shape, np.float32),
             components=np.zeros(shape, np.int32),
             residues=np.zeros(shape, np.int8),
-            displacement=np.empty_like(values) if displacement else None,
+            displacement=values.copy() if displacement else None,
             period=float(period),
             looks=None,
         )
+
+    def plane(self, stack: Stack, index: Index) -> "UnwrapResult":
+        """Views of one image of a stack."""
+        views: dict[str, Any] = {k: stack.image(v, index) for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **views)

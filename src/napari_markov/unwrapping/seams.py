@@ -6,33 +6,34 @@ from numpy.lib.stride_tricks import sliding_window_view
 from napari_markov.core.arrays import Bools, Floats
 from napari_markov.core.job import Job
 from napari_markov.core.tiles import Tile, tiles
+from napari_markov.inference.elementary import CYCLE
 from napari_markov.inference.filters import blur
 from napari_markov.unwrapping.scene import Scene
 
-_SAMPLES = 4096
+_SAMPLES = 2**15
 _HALO = 8
-_OUTLIER = 1.5  # radians from the neighbours' mean
+_AGREE, _OUTLIER = 1.0, 1.2  # radians
+_LEAST_SHARE = 0.2  # of the crossings; resampling spoils half or more
 _STRADDLES = 3.3  # the range of a 3 x 3 neighbourhood with a wrap line through it
 _BETWEEN = 0.5  # radians from both sides of that line
 _CROWDED_SIGMA, _CROWDED = 3.0, 0.35  # where suspects are this dense they are noise or steep ground, not a line
 
 
 def is_smeared(scene: Scene) -> bool:
-    """Whether outliers are at least twice as common on the wrap lines as elsewhere, beyond chance."""
-    rows, columns = scene.phase.shape
-    if min(rows, columns) < 3:
-        return False
-    corners = np.linspace(0, (rows - 2) * columns - 3, min(_SAMPLES, (rows - 2) * columns - 2)).astype(np.intp)
-    corners = corners[corners % columns < columns - 2]
-    patches = (np.arange(3)[:, None] * columns + np.arange(3)).reshape(9, 1) + corners
-    phase, whole = scene.phase.take(patches), scene.valid.take(patches).all(axis=0)
-    cosine, sine = np.cos(phase), np.sin(phase)
-    expected = np.arctan2(sine.sum(axis=0) - sine[4], cosine.sum(axis=0) - cosine[4])
-    outlier = np.cos(phase[4] - expected) < np.cos(_OUTLIER)
-    on_line = outlier[whole & (abs(expected) > 2.6)]
-    off_line = outlier[whole & (abs(abs(expected) - 1.3) < 0.5)]
-    by_chance = 2 * on_line.size * (off_line.sum() + 1) / (off_line.size + 1)
-    return bool(on_line.sum() > by_chance + 2 * np.sqrt(by_chance))
+    """Whether a pixel between two that agree is far more often an outlier when they agree across the wrap."""
+    step = max(scene.phase.size // _SAMPLES, 1)
+    across = np.s_[::step, :-2], np.s_[::step, 1:-1], np.s_[::step, 2:]
+    down = np.s_[:-2:step], np.s_[1:-1:step], np.s_[2::step]
+    before, middle, after = (np.append(scene.phase[a], scene.phase[b]) for a, b in zip(across, down, strict=True))
+    valid = np.logical_and.reduce(
+        [np.append(scene.valid[a], scene.valid[b]) for a, b in zip(across, down, strict=True)]
+    )
+    apart = abs(before - after)
+    outlier = np.minimum(abs(middle - before), abs(middle - after)) > _OUTLIER
+    at_wrap = outlier[valid & (apart > CYCLE - _AGREE)]
+    at_zero = outlier[valid & (apart < _AGREE) & (before * after < 0)]
+    by_chance = at_wrap.size * max(2 * (at_zero.sum() + 1) / (at_zero.size + 2), _LEAST_SHARE)
+    return bool(at_wrap.sum() > by_chance + 2 * np.sqrt(by_chance))
 
 
 def smeared_pixels(scene: Scene, job: Job) -> Bools:

@@ -1,167 +1,85 @@
-"""A stack of wrapped planes: find what is valid and the period, then unwrap each plane in the input's own units."""
+"""Unwrap each plane of a surveyed series, and give the result in the input's own units."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import tau
-from typing import Any
 
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
-from napari_markov.core.checks import check_range, value_range
+from napari_markov.core.checks import value_range
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Index, Stack
 from napari_markov.unwrapping.components import number_components
-from napari_markov.unwrapping.fill import find_fill
 from napari_markov.unwrapping.looks import estimate_looks
-from napari_markov.unwrapping.period import find_period
 from napari_markov.unwrapping.periodic import unwrap_periodic
 from napari_markov.unwrapping.residues import residues
 from napari_markov.unwrapping.result import UnwrapResult
 from napari_markov.unwrapping.scene import Scene, Solution
+from napari_markov.unwrapping.survey import Inputs, Survey
 
 _MEDIAN_SAMPLES = 4096
 _BIG_PLANE = 2**20  # pixels; from here threads share each plane, and below it they take one each
 
 
 @dataclass(frozen=True)
-class Series:
-    """Checked input. Every array has the stack's shape, and is the caller's own: none may be written to."""
-
-    stack: Stack
-    phase: Array
-    coherence: Array | None
-    magnitude: Array | None
-    mask: Bools | None
-    cuts: Bools | None
-    reference: Bools | None
-
-    def planes(self, index: Index) -> "Series":
-        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        images: dict[str, Any] = {name: self.stack.image(array, index) for name, array in arrays.items()}
-        return replace(self, **images)
-
-
-@dataclass(frozen=True)
 class Settings:
     solve: Callable[[Scene, Job], Solution]
-    period: float | None
     looks: float | None
     wrap_around: tuple[int, ...]  # axes of a plane
     wavelength: float | None
-    find_fill: bool
 
 
-def unwrap_series(series: Series, settings: Settings, job: Job) -> UnwrapResult:
-    stack, indices = series.stack, series.stack.indices()
-    integers = series.phase.dtype.kind in "iu"
-    series = _in_floats(series)
-    valid = np.empty(stack.shape, bool)
-    ranges = job.part(0.02).map(lambda i: _survey(series.planes(i), settings, stack.image(valid, i)), indices)
-    period = settings.period or find_period(
-        ((stack.image(series.phase, index), stack.image(valid, index)) for index in indices),
-        min(low for low, _ in ranges),
-        max(high for _, high in ranges),
-        integers,
-    )
-    series = replace(series, mask=valid, reference=_shared_reference(series, valid))
-    result = UnwrapResult.allocate(stack.shape, series.phase.dtype, period, settings.wavelength is not None)
+def unwrap_series(survey: Survey, stack: Stack, settings: Settings, job: Job) -> UnwrapResult:
+    phase, indices = survey.inputs.phase, stack.indices()
+    result = UnwrapResult.allocate(stack.shape, phase.dtype, survey.period, settings.wavelength is not None)
 
-    def unwrap_one(number: int, part: Job) -> float | None:
-        return _unwrap_plane(series, indices[number], ranges[number], settings, result, part)
+    def unwrap_one(index: Index, part: Job) -> float | None:
+        plane, valid = survey.inputs.plane(stack, index), np.ascontiguousarray(stack.image(survey.valid, index))
+        target = result.plane(stack, index)
+        if not valid.any():
+            return None
+        cycles, looks = _solve_plane(plane, valid, survey.ranges[index], settings, target, part)
+        _fill_in_values(plane, valid, cycles, settings.wavelength, target)
+        return looks
 
-    numbers, job = range(len(indices)), job.part(0.98)
-    if series.phase.size // stack.count >= _BIG_PLANE:
-        looks = [unwrap_one(number, job.part(1 / len(numbers))) for number in numbers]
+    if phase.size // stack.count >= _BIG_PLANE:
+        looks = [unwrap_one(index, job.part(1 / len(indices))) for index in indices]
     else:
-        looks = job.divide(unwrap_one, numbers)
+        looks = job.divide(unwrap_one, indices)
     known = [value for value in looks if value is not None]
     return replace(result, looks=float(np.median(known)) if known else None)
 
 
-def _in_floats(series: Series) -> Series:
-    """Real phase in native float32, or float64 if it came so. A complex zero has no phase."""
-    phase, magnitude = series.phase, series.magnitude
-    if phase.dtype.kind == "c":
-        if magnitude is None and series.coherence is None:
-            magnitude = abs(phase)
-        phase = np.where(np.isfinite(phase) & (phase != 0), np.angle(phase), np.nan)
-    double = phase.dtype.kind == "f" and phase.itemsize > 4
-    return replace(series, phase=phase.astype(np.float64 if double else np.float32, copy=False), magnitude=magnitude)
+def _solve_plane(
+    plane: Inputs, valid: Bools, limits: tuple[float, float], settings: Settings, target: UnwrapResult, job: Job
+) -> tuple[Array, float | None]:
+    """Fill in the confidence, components and residues. Returns the cycles to add to the input, and the looks used."""
+    radians, removed = _to_radians(plane.phase, valid, target.period, *limits)
+    coherence, magnitude = _floats(plane.coherence, valid), _floats(_scaled(plane.magnitude, valid), valid)
+    scene = Scene(radians, valid, coherence, settings.looks, magnitude, plane.cuts)
+    scene = replace(scene, looks=settings.looks or estimate_looks(scene))
+    job.checkpoint()
+    axes = settings.wrap_around
+    solution = unwrap_periodic(settings.solve, scene, axes, job) if axes else settings.solve(scene, job)
+    np.multiply(solution.confidence, valid, out=target.confidence)
+    job.checkpoint()
+    target.components[...] = number_components(solution.reliable & valid, axes)
+    job.checkpoint()
+    target.residues[...] = residues(scene)
+    return solution.cycles if removed is None else solution.cycles - removed, scene.looks
 
 
-def _survey(plane: Series, settings: Settings, valid: Bools) -> tuple[float, float]:
-    """Set `valid`, and return the range of the valid phase."""
-    valid[...] = np.isfinite(plane.phase)  # NumPy 2.4 gets this wrong when `out` is strided
-    for weights in (plane.coherence, plane.magnitude):
-        if weights is not None:
-            valid &= np.isfinite(weights)
-    if plane.mask is not None:
-        valid &= plane.mask
-    if settings.find_fill and (fill := find_fill(plane.phase, valid)) is not None:
-        valid &= ~fill
-    if plane.coherence is not None:
-        check_range("coherence", plane.coherence, valid, 0, 1.001, "scale it to lie from 0 to 1")
-    if plane.magnitude is not None:
-        check_range("magnitude", plane.magnitude, valid, 0, np.inf, "pass linear values, which are never negative")
-    return value_range(plane.phase, valid)
-
-
-def _shared_reference(series: Series, valid: Bools) -> Bools | None:
-    """An area painted on some images of a stack serves those on which none is painted."""
-    if series.reference is None or not series.reference.any():
-        return None
-    stack = series.stack
-    stacked = tuple(axis for axis in range(len(stack.shape)) if axis not in stack.axes)
-    painted = series.reference.any(stack.axes, keepdims=True)
-    reference = np.where(painted, series.reference, series.reference.any(stacked, keepdims=True)) & valid
-    missed = valid.any(stack.axes) & ~reference.any(stack.axes)
-    if missed.any():
-        where = f" in image {', '.join(map(str, np.argwhere(missed)[0]))}" if stacked else ""
-        raise ValueError(f"reference covers only no-data{where}: mark an area that has valid phase.")
-    return np.asarray(reference)
-
-
-def _unwrap_plane(
-    series: Series, index: Index, limits: tuple[float, float], settings: Settings, result: UnwrapResult, job: Job
-) -> float | None:
-    """Fill in one plane of the result, and return the looks used."""
-    plane, period = series.planes(index), result.period
-    assert plane.mask is not None
-    valid = np.ascontiguousarray(plane.mask)
-    values, confidence, components, charges = (
-        series.stack.image(array, index)
-        for array in (result.values, result.confidence, result.components, result.residues)
-    )
-    cycles: Array = np.zeros(1, np.int32)
-    looks = None
-    if valid.any():
-        radians, removed = _to_radians(plane.phase, valid, period, *limits)
-        weights = _floats(plane.coherence, valid), settings.looks, _floats(_scaled(plane.magnitude, valid), valid)
-        scene = Scene(radians, valid, *weights, plane.cuts)
-        looks = settings.looks or estimate_looks(scene)
-        scene = replace(scene, looks=looks)
-        job.checkpoint()
-        axes = settings.wrap_around
-        solution = unwrap_periodic(settings.solve, scene, axes, job) if axes else settings.solve(scene, job)
-        cycles = solution.cycles if removed is None else solution.cycles - removed
-        anchor = valid if plane.reference is None else plane.reference
-        cycles = cycles - int(np.rint(_median(cycles, anchor)))
-        np.multiply(solution.confidence, valid, out=confidence)
-        components[...] = number_components(solution.reliable & valid, axes)
-        job.checkpoint()
-        charges[...] = residues(scene)
-    np.multiply(cycles, period, out=values, dtype=values.dtype)
+def _fill_in_values(plane: Inputs, valid: Bools, cycles: Array, wavelength: float | None, target: UnwrapResult) -> None:
+    anchor, values = valid if plane.reference is None else plane.reference, target.values
+    np.multiply(cycles - int(np.rint(_median(cycles, anchor))), target.period, out=values, dtype=values.dtype)
     values += plane.phase
     if not valid.all():
         values[~valid] = np.nan
-    phase = series.stack.image(result.phase, index)
-    if result.phase is not result.values:
-        np.multiply(values, tau / period, out=phase)
-    if result.displacement is not None and settings.wavelength is not None:
-        level = phase[valid if plane.reference is None else plane.reference].mean(dtype=float) if valid.any() else 0
-        series.stack.image(result.displacement, index)[...] = (level - phase) * (settings.wavelength / (2 * tau))
-    return looks
+    if target.period != tau:
+        np.multiply(values, tau / target.period, out=target.phase)
+    if target.displacement is not None and wavelength is not None:
+        target.displacement[...] = (target.phase[anchor].mean(dtype=float) - target.phase) * (wavelength / (2 * tau))
 
 
 def _to_radians(values: Array, valid: Bools, period: float, low: float, high: float) -> tuple[Floats, Array | None]:

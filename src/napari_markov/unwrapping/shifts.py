@@ -54,6 +54,18 @@ class Shifts(NamedTuple):
     doubt: Floats  # for each pixel: the belief that its edges' likeliest shifts are wrong, summed
 
 
+class _Prior(NamedTuple):
+    """A tile's edges along one axis, before any message has passed."""
+
+    lower: Floats  # the odds of a cycle less than the nearest shift,
+    higher: Floats  # and of a cycle more
+    nearest: Floats
+    deviation: Floats
+    variance: Floats
+    firmness: Floats  # scales the costs; zero on edges that touch a wide gap
+    touches: Floats  # zero on edges inside one
+
+
 def infer_shifts(scene: Scene, guide: Guide, job: Job) -> Shifts:
     shape = scene.phase.shape
     shifts = Shifts(
@@ -83,10 +95,11 @@ def infer_tile(wrapped: Floats, guide: Guide, tile: Tile, shifts: Shifts) -> Non
         scatter = blur(squares, _SCATTER_SIGMA), blur(weights, _SCATTER_SIGMA)
         firmness, live = _firmness(weights, blur(agreement, _SCATTER_SIGMA), blur(measured, _SCATTER_SIGMA), *scatter)
         firmness = _weaken_lines(firmness, bond, blur(firmness, _SURROUNDINGS_SIGMA), blur(live, _SURROUNDINGS_SIGMA))
-        priors.append((lower, higher, nearest, deviation, variance, firmness, touches))
+        priors.append(_Prior(lower, higher, nearest, deviation, variance, firmness, touches))
 
     down, right = priors[0], priors[1]
-    odds, charges = (down[:2], right[:2]), curl_of_planes(down[2], right[2])
+    odds = (down.lower, down.higher), (right.lower, right.higher)
+    charges = curl_of_planes(down.nearest, right.nearest)
     messages = bp.initial_messages(odds)
     for sweep in range(_SWEEPS):
         bp.sweep(odds, charges, messages, messages, sweep % 2 == 1, i64(bp.ALL_SIDES))
@@ -95,10 +108,12 @@ def infer_tile(wrapped: Floats, guide: Guide, tile: Tile, shifts: Shifts) -> Non
     for axis in range(2):
         prior = priors[axis]
         lower, higher = (
-            bp.belief(prior[0], messages, axis, i64(0)),
-            bp.belief(prior[1], messages, axis, i64(1)),
+            bp.belief(prior.lower, messages, axis, i64(0)),
+            bp.belief(prior.higher, messages, axis, i64(1)),
         )
-        likeliest, lowering, raising, jumps, doubt = _decide(doubt, lower, higher, *prior[2:])
+        likeliest, lowering, raising, jumps, doubt = _decide(
+            doubt, lower, higher, prior.nearest, prior.deviation, prior.variance, prior.firmness, prior.touches
+        )
         write(shifts.likeliest[axis], tile, likeliest)
         write(shifts.costs[0, axis], tile, lowering)
         write(shifts.costs[1, axis], tile, raising)

@@ -18,7 +18,7 @@ _COST_UNITS, _UNREACHED = f32(1024), 2**30
 def estimate_slopes(steps: Floats, real: Floats, imaginary: Floats, weights: Floats) -> Floats:
     """The slope at each edge, from the steps and their weighted phasors."""
     slopes = _angle(blur(real, _SLOPE_SIGMA), blur(imaginary, _SLOPE_SIGMA))
-    _continue_from_gentle_ground(slopes.ravel(), slopes.shape[1])
+    _continue_from_gentle_ground(slopes.ravel(), weights.ravel(), slopes.shape[1])
     total, weight = _robust_step(steps, slopes, weights)
     return quotient(blur(total, _REFIT_SIGMA), blur(weight, _REFIT_SIGMA))  # type: ignore[no-any-return]
 
@@ -52,14 +52,16 @@ def _continued(slope: float, previous: float) -> tuple[float, int]:
 
 
 @routine
-def _continue_from_gentle_ground(slopes: Floats, width: int) -> None:
+def _continue_from_gentle_ground(slopes: Floats, weights: Floats, width: int) -> None:
     """Unwrap the slopes themselves, in place, along the smoothest paths from gentle ground (Dijkstra's search).
 
     Only patches of steep ground in which the slope wraps can change, and each is searched on its own.
     """
     size = slopes.size
     untouched, waiting, settled = 0, 1, 2
-    state = np.zeros(size, np.uint8)
+    state = np.empty(size, np.uint8)
+    for edge in range(size):
+        state[edge] = untouched if weights[edge] > 0 else settled  # no-data has no slope, least of all a gentle one
     best, patch, heap = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(4 * size, np.int64)
     for start in range(size - width):
         here = slopes[start]

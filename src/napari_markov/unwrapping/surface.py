@@ -18,6 +18,7 @@ _CONTINUOUS = f32(4)  # rad² about the smooth surface; more means a real jump, 
 # Fitted by maximum likelihood to the errors on simulated terrain of one to eight looks.
 _SPREAD, _SPREAD_PER_DOUBT, _SPREAD_PER_ROUGHNESS = f32(0.1), f32(4), f32(0.5)
 _PATCH_LOG_ODDS, _PER_ROOT_DOUBT, _PER_INCOHERENCE = f32(-9.8), f32(6.4), f32(6.2)
+_ACCOMPANIED = f32(0.1)  # the measured share of the window at two neighbouring pixels; a lone one agrees with anything
 _RELIABLE = f32(0.98)  # the least chance that a component's patch is on the right cycle
 
 
@@ -40,8 +41,9 @@ def settle_tile(
     smooth, real, imaginary, squares = _smooth_surface(phase, weights, surface, present, total, coverage, remainder)
     real, imaginary, roughness = blur(real, _SIGMA), blur(imaginary, _SIGMA), blur(squares, _SIGMA)
     cycles, miss = _choose(phase, surface, smooth, real, imaginary, roughness, coverage, read(guide.smoothing, tile))
+    company = blur(_measured(weights), _SIGMA)
     confidence, reliable = _confidence(
-        miss, doubt, blur(doubt, _SIGMA), coverage, roughness, real, imaginary, blur(weights, _SIGMA)
+        miss, doubt, blur(doubt, _SIGMA), coverage, roughness, real, imaginary, blur(weights, _SIGMA), company
     )
     write(solution.cycles, tile, cycles)
     write(solution.confidence, tile, confidence)
@@ -52,6 +54,11 @@ def settle_tile(
 def _unwrapped(guide: float, cycles: float, support: float) -> tuple[float, float]:
     present = ONE if support > ZERO else ZERO
     return present * (guide + CYCLE * cycles), present
+
+
+@pointwise
+def _measured(weight: float) -> float:
+    return ONE if weight > ZERO else ZERO
 
 
 @pointwise
@@ -96,10 +103,12 @@ def _confidence(
     real: float,
     imaginary: float,
     weight: float,
+    company: float,
 ) -> tuple[float, float]:
     """The chance that the patch is on the right cycle and the pixel with it; and whether the patch is reliable."""
     doubt /= coverage + TINY
     incoherence = ONE - f32(np.sqrt(real * real + imaginary * imaginary)) / (weight + TINY)
     patch = ONE / (ONE + exp(_PATCH_LOG_ODDS + _PER_ROOT_DOUBT * f32(np.sqrt(doubt)) + _PER_INCOHERENCE * incoherence))
+    patch *= min(company / _ACCOMPANIED, ONE)
     spread = _SPREAD + _SPREAD_PER_DOUBT * doubt + _SPREAD_PER_ROUGHNESS * min(roughness, _CONTINUOUS)
     return patch / (ONE + exp((miss - PI) / spread)), f32((patch > _RELIABLE) & (own_doubt < ONE))

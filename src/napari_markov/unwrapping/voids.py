@@ -1,17 +1,22 @@
 """Wide areas with no signal, such as open water. An exact flow through them is slow, and finds nothing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
-from napari_markov.core.arrays import Bools
+from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.job import Job
 from napari_markov.inference.edges import curl
 from napari_markov.unwrapping.guide import Guide
 from napari_markov.unwrapping.shifts import Shifts
 
-_BLOCK = 16
+Window = tuple[int, int]
+
+_BLOCK, _CELL = 16, 4
+_WINDOWS = ((4, 4), (2, 8), (8, 2))  # of cells: an island, and a causeway either way
 # Violations a pixel that belief propagation leaves: 0.08 in pure noise, and 0.035 where most pixels still come right.
-_HOPELESS, _SOME_SIGNAL = 0.055, 0.025
+_HOPELESS, _SOME_SIGNAL = 0.055, 0.016
 _CROSSING = 300  # about what an edge costs on a cheap path through noise; a lower cost would draw every search in
 _BAND = 16  # rows of blocks in a task
 
@@ -33,17 +38,23 @@ def flatten_voids(guide: Guide, shifts: Shifts, job: Job) -> None:
 
 
 def _void_blocks(shifts: Shifts) -> Bools:
-    """Those amid hopeless ground, with no block beside them that shows signal."""
-    rows, columns = shifts.doubt.shape
-    y, x = np.divmod(np.flatnonzero(curl(shifts.likeliest) != 0), columns)
-    heights, widths = (np.bincount(np.arange(length) // _BLOCK) for length in (rows, columns))
-    counts = np.bincount(y // _BLOCK * widths.size + x // _BLOCK, minlength=heights.size * widths.size)
-    density = counts.reshape(heights.size, -1) / np.outer(heights, widths)
-    for axis, sizes in enumerate((heights, widths)):
-        if sizes.size > 1 and sizes[-1] < _BLOCK // 2:  # a sliver holds too few loops to judge
-            np.moveaxis(density, axis, 0)[-1] = density.take(-2, axis)
-    if density.max() <= _HOPELESS:
-        return np.zeros(density.shape, bool)
-    return np.asarray(
-        (ndimage.uniform_filter(density, 3) > _HOPELESS) & (ndimage.minimum_filter(density, 3) > _SOME_SIGNAL)
-    )
+    """Those amid hopeless ground, with no sign of signal in or beside them."""
+    violations = curl(shifts.likeliest) != 0
+    places = np.divmod(np.flatnonzero(violations), violations.shape[1])
+    hopeless = _density(places, violations.shape, _BLOCK, [(3, 3)])[0] > _HOPELESS
+    if not hopeless.any():
+        return hopeless
+    ratio = _BLOCK // _CELL
+    signal = np.minimum.reduce(_density(places, violations.shape, _CELL, _WINDOWS)) < _SOME_SIGNAL
+    signal = np.pad(signal, [(0, -length % ratio) for length in signal.shape])
+    in_block = signal.reshape(-1, ratio, hopeless.shape[1], ratio).any(axis=(1, 3))
+    return np.asarray(hopeless & ~ndimage.maximum_filter(in_block, 3))
+
+
+def _density(places: Sequence[Array], shape: tuple[int, ...], side: int, windows: Sequence[Window]) -> list[Array]:
+    """Violations a pixel, in each window of cells round each cell of this side."""
+    heights, widths = (np.bincount(np.arange(length) // side) for length in shape)
+    cells = places[0] // side * widths.size + places[1] // side
+    counts = np.bincount(cells, minlength=heights.size * widths.size).reshape(heights.size, -1).astype(np.float32)
+    areas = np.outer(heights, widths).astype(np.float32)
+    return [ndimage.uniform_filter(counts, size) / ndimage.uniform_filter(areas, size) for size in windows]

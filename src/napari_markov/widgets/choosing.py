@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from napari.layers import Image, Labels, Layer
 
 from napari_markov.core.options import Option, Painting
-from napari_markov.widgets.layers import RECORD, lies_on, shape_of
+from napari_markov.widgets.layers import RECORD, shape_of
 
 Hints = Mapping[str, str]  # for each argument, a pattern for a word in the names of layers that suit it
 
@@ -18,18 +18,21 @@ def candidates(layers: Iterable[Layer], option: Option) -> list[Layer]:
     return [layer for layer in layers if isinstance(layer, kinds) and not getattr(layer, "rgb", False)][::-1]
 
 
-def likely_source(layers: Sequence[Layer], name: str, hints: Hints) -> Layer | None:
-    """The topmost of the best kind: not a result, not named as another argument, named as this one."""
+def likely_source(layers: Sequence[Layer], hint: str, others: Iterable[str]) -> Layer | None:
+    """The topmost of the best kind: not a result, not named as another measurement, named as this one."""
+    others = list(others)
 
     def merit(layer: Layer) -> tuple[bool, ...]:
-        companion = any(_suits(layer, hint) for other, hint in hints.items() if other != name)
-        return RECORD not in layer.metadata, not companion, _suits(layer, hints[name])
+        return RECORD not in layer.metadata, not any(_suits(layer, other) for other in others), _suits(layer, hint)
 
     return max(layers, key=merit, default=None)
 
 
 def likely_companion(layers: Sequence[Layer], option: Option, hint: str, source: Layer | None) -> Layer | None:
-    """Of the layers on the source's grid that are named for the part, the one named most like the source."""
+    """Of the layers of the source's shape that are named for the part, the one named most like the source.
+
+    A number in its name, such as a date, must be in the source's name too.
+    """
     if source is None:
         return None
     shape = shape_of(source)
@@ -38,13 +41,18 @@ def likely_companion(layers: Sequence[Layer], option: Option, hint: str, source:
         for layer in layers
         if layer is not source
         and RECORD not in layer.metadata
-        and (isinstance(layer, Labels) or not isinstance(option, Painting))
+        and (not isinstance(option, Painting) or isinstance(layer, Labels) or layer.dtype == bool)
         and _suits(layer, hint)
         and shape_of(layer) in (shape, shape[-2:])
-        and lies_on(layer, source)
+        and _numbers(layer) <= _numbers(source)
     ]
     return max(fitting, key=lambda layer: SequenceMatcher(None, layer.name, source.name).ratio(), default=None)
 
 
 def _suits(layer: Layer, hint: str) -> bool:
-    return any(re.fullmatch(hint, word) for word in re.findall("[a-z]+", layer.name.lower()))
+    return any(re.fullmatch(hint, word.lower()) for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", layer.name))
+
+
+def _numbers(layer: Layer) -> set[str]:
+    """Without the count that napari adds to a repeated name."""
+    return set(re.findall(r"\d+", re.sub(r" \[\d+\]$", "", layer.name)))

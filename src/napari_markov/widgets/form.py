@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QPushButton, QWidget
 from superqt import QCollapsible
 
-from napari_markov.core.options import Painting, options_of
+from napari_markov.core.checks import as_marks
+from napari_markov.core.options import Painting, Picture, options_of
 from napari_markov.widgets.choosing import Hints, candidates, likely_companion, likely_source
 from napari_markov.widgets.controls import Control, LayerControl, control_for, rich_tooltip
-from napari_markov.widgets.layers import geometry_of, lies_on, shape_of
+from napari_markov.widgets.layers import full_data, geometry_of, lies_on, shape_of
 
 
 class Form(QWidget):
@@ -46,7 +47,9 @@ class Form(QWidget):
     @property
     def source(self) -> Layer:
         if self._source.value is None:
-            raise ValueError(f"There is no image layer to take the {self._source.name} from: open one first.")
+            raise ValueError(
+                f"There is no image layer, other than in colour, to take the {self._source.name} from: open one first."
+            )
         return self._source.value
 
     def arguments(self) -> dict[str, Any]:
@@ -79,9 +82,12 @@ class Form(QWidget):
         source = self._source.value
         if source is None:
             return
-        if not hasattr(control.value, "brush_size"):
+        chosen = control.value
+        if not isinstance(chosen, Labels):
             shape = shape_of(source)
-            layer = self._viewer.add_labels(np.zeros(shape, np.uint8), name=control.name, **geometry_of(source))
+            marks = np.zeros(shape, bool) if chosen is None else as_marks(control.name, full_data(chosen))
+            grid = geometry_of(source if chosen is None else chosen)
+            layer = self._viewer.add_labels(marks.astype(np.uint8), name=control.name, opacity=0.4, **grid)
             layer.brush_size = max(10, max(shape) // 40)
             control.widget.value = layer
         self._viewer.layers.selection.active = control.value
@@ -89,7 +95,8 @@ class Form(QWidget):
 
     def _refresh(self) -> None:
         layers = candidates(self._viewer.layers, self._source.option)
-        self._source.offer(layers, likely_source(layers, self._source.name, self._hints))
+        others = (self._hints[control.name] for control in self._companions if isinstance(control.option, Picture))
+        self._source.offer(layers, likely_source(layers, self._hints[self._source.name], others))
         self._offer_companions()
 
     def _offer_companions(self) -> None:

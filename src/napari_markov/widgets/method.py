@@ -9,7 +9,7 @@ from typing import Any
 
 from napari.layers import Layer
 from napari.utils.notifications import notification_manager
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QProgressBar, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from napari_markov.core.compiling import Compilation
@@ -23,8 +23,8 @@ from napari_markov.widgets.task import Report, Task
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
 _MIN_WIDTH = 360
 
-# A widget with no parent, such as one that napari has undocked, would be left to Python's garbage collector. That may
-# run on a worker thread, and taking a widget apart there crashes Qt. So each is held until Qt itself destroys it.
+# A widget with no parent would be left to Python's garbage collector. That may run on a worker thread,
+# and taking a widget apart there crashes Qt. So each is held until Qt itself destroys it.
 _living: set["MethodWidget"] = set()
 
 
@@ -51,6 +51,8 @@ class MethodWidget(QWidget):
         self.destroyed.connect(lambda: _living.discard(self))
         self._viewer, self._method = viewer, method
         self._task: Task | None = None
+        self._disposal = QTimer(self)
+        self._disposal.timeout.connect(self.deleteLater)
         self.form = Form(viewer, method.function, method.hints)
         self.extras = {name: QCheckBox(name) for name in method.extras}
         self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
@@ -66,6 +68,16 @@ class MethodWidget(QWidget):
     def arguments(self) -> dict[str, Any]:
         """The function's arguments, with layers in place of arrays."""
         return self.form.arguments()
+
+    def changeEvent(self, event: QEvent | None) -> None:
+        """napari closes a widget by leaving it without a parent. Unless it gets another at once, it ends here."""
+        if event is not None and event.type() == QEvent.Type.ParentChange:
+            if self.parentWidget() is None:
+                self._cancel()
+                self._disposal.start(0)
+            else:
+                self._disposal.stop()
+        super().changeEvent(event)
 
     def _lay_out(self) -> None:
         extras, buttons, content = QHBoxLayout(), QHBoxLayout(), QWidget()

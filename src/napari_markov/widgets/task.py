@@ -44,6 +44,7 @@ class Task(QObject):
     ) -> None:
         super().__init__(owner)
         self._shared = shared = _Shared()
+        self._owner, self._closing = owner, False
         self._on_progress, self._on_end = on_progress, on_end
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
@@ -55,8 +56,6 @@ class Task(QObject):
         while (parent := window.parentWidget()) is not None:
             window = parent
         window.installEventFilter(self)
-        owner.installEventFilter(self)
-        self._owner = owner
         threading.Thread(target=shared.run, args=(work,), name="napari-markov task", daemon=True).start()
 
     def cancel(self) -> None:
@@ -67,14 +66,14 @@ class Task(QObject):
         self._end(cancelled)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        """Cancel when the viewer is closed, or the widget is taken out of it."""
-        kind = event and event.type()
-        if kind == QEvent.Type.Close or (kind == QEvent.Type.ParentChange and self._owner.parentWidget() is None):
-            self.cancel()
+        if event is not None and event.type() == QEvent.Type.Close:
+            self._closing = True  # the user may yet be asked, and decline
         return False
 
     def _poll(self) -> None:
-        if self._shared.outcome.done():
+        if self._closing and not self._owner.isVisible():  # a closed viewer must get no layers
+            self.cancel()
+        elif self._shared.outcome.done():
             self._end(self._shared.outcome)
         else:
             self._on_progress(self._shared.fraction)

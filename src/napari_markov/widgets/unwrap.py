@@ -68,4 +68,9 @@ class UnwrapWidget(MethodWidget):
         if ndim > 2:
             shown = [axis - (dims.ndim - ndim) for axis in dims.order if axis >= dims.ndim - ndim][-2:]
             arguments.setdefault("axes", tuple(sorted(shown)))
+            flat = [name for name, value in arguments.items() if getattr(value, "ndim", ndim) < ndim]
+            if flat and sorted(axis % ndim for axis in arguments["axes"]) != [ndim - 2, ndim - 1]:
+                raise ValueError(
+                    f"The {flat[0]} layer lies along the last two axes: unwrap in that plane, or use a stack."
+                )
         return arguments
