@@ -1,6 +1,6 @@
 name: napari-markov
 display_name: Markov
-categories: [Image Processing]
+categories: [Image Processing, IO]
 contributions:
   commands:
     - id: napari-markov.unwrap
@@ -9,6 +9,65 @@ contributions:
     - id: napari-markov.interferogram
       title: Open the interferogram sample
       python_name: napari_markov.samples:interferogram
+    - id: napari-markov.read
+      title: Open MRI and SAR files
+      python_name: napari_markov.layer_io.reader:get_reader
+    - id: napari-markov.write_image
+      title: Save an image on its scan's grid
+      python_name: napari_markov.layer_io.writer:write_image
+    - id: napari-markov.write_labels
+      title: Save labels on their scan's grid
+      python_name: napari_markov.layer_io.writer:write_labels
+  readers:
+    - command: napari-markov.read
+      accepts_directories: true
+      filename_patterns:
+        - "*.nii"
+        - "*.nii.gz"
+        - "*.dcm"
+        - "*.ima"
+        - "*.dicom"
+        - "*.tif"
+        - "*.tiff"
+        - "*.vrt"
+        - "*.npy"
+        # Flat binary rasters, and their headers.
+        - "*.amp"
+        - "*.bil"
+        - "*.bin"
+        - "*.bip"
+        - "*.bsq"
+        - "*.cc"
+        - "*.coh"
+        - "*.conncomp"
+        - "*.cor"
+        - "*.dat"
+        - "*.dem"
+        - "*.diff"
+        - "*.envi"
+        - "*.flat"
+        - "*.geo"
+        - "*.hgt"
+        - "*.img"
+        - "*.int"
+        - "*.mli"
+        - "*.msk"
+        - "*.phs"
+        - "*.rdr"
+        - "*.slc"
+        - "*.unw"
+        - "*.hdr"
+        - "*.rsc"
+        - "*.xml"
+  writers:
+    - command: napari-markov.write_image
+      display_name: GeoTIFF, NIfTI or ENVI
+      layer_types: [image]
+      filename_extensions: &writable [.tif, .tiff, .nii.gz, .nii, .img, .bin, .dat, .envi, .unw]
+    - command: napari-markov.write_labels
+      display_name: GeoTIFF, NIfTI or ENVI
+      layer_types: [labels]
+      filename_extensions: *writable
   widgets:
     - command: napari-markov.unwrap
       display_name: Unwrap phase

@@ -1,6 +1,9 @@
 """Markov random field methods for MRI and SAR images. Importing this package loads neither napari nor Qt."""
 
 from napari_markov.api.unwrap import unwrap
+from napari_markov.files.reading import read, read_dicom
+from napari_markov.files.scan import Header, Scan
+from napari_markov.files.writing import write
 from napari_markov.unwrapping.result import UnwrapResult
 
-__all__ = ["UnwrapResult", "unwrap"]
+__all__ = ["Header", "Scan", "UnwrapResult", "read", "read_dicom", "unwrap", "write"]

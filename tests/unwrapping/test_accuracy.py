@@ -164,6 +164,21 @@ def test_a_phase_that_winds_round_a_periodic_axis_jumps_at_its_ends():
     assert percent_wrong(simulation.wrap(truth), truth, mask, mask=mask, wrap_around=1) == 0
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 2, 0)])
+def test_the_slices_of_a_volume_agree(rng, order):
+    z, y, x = np.indices((14, 60, 64))
+    truth = 1.1 * z + 12 * np.exp(-((y - 30) ** 2 + (x - 25) ** 2) / 400) + 0.25 * x
+    # Two legs, which meet only in the upper slices.
+    body = (abs(y - 30) < 24) & (abs(x - 32) < 28) & ((abs(x - 32) > 9) | (z > 9))
+    truth, body = truth.transpose(order), body.transpose(order)
+    signal = body * np.exp(1j * truth) + 0.15 * (rng.standard_normal(body.shape) + 1j * rng.standard_normal(body.shape))
+    reference = body & (z == 2).transpose(order)
+    result = nm.unwrap(np.angle(signal), magnitude=abs(signal), reference=reference)
+    assert simulation.wrong_cycles(result.phase, np.angle(signal), truth, body)[body].mean() < 0.002
+    assert (result.components[body] == 1).mean() > 0.95
+    assert np.median((result.phase - np.angle(signal))[reference]) == 0
+
+
 def test_reference_and_displacement(hill):
     reference = np.zeros(hill.shape, np.uint8)
     reference[29:32, 49:52] = 7

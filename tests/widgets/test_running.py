@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from napari_markov.simulation import wrap
-from napari_markov.widgets import method
+from napari_markov.widgets import method_widget
 from napari_markov.widgets.unwrap import UnwrapWidget
 
 
@@ -88,7 +88,7 @@ def test_closing_stops_the_run(docked, qtbot, hill, what):
     else:
         dock.destroyOnClose()
     qtbot.waitUntil(lambda: not is_working(), timeout=60_000)
-    qtbot.waitUntil(lambda: widget not in method._living)
+    qtbot.waitUntil(lambda: widget not in method_widget._living)
     if what == "widget":
         viewer.add_image(hill)
     assert not any("unwrapped" in layer.name for layer in viewer.layers)

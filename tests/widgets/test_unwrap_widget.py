@@ -37,7 +37,7 @@ def test_every_output_is_aligned_and_can_be_repeated_in_the_console(viewer, widg
         box.setChecked(True)
     enter(widget, wavelength="5.55e-2", wrap_around="1")
     run(widget)
-    assert len(viewer.layers) == 6
+    assert len(viewer.layers) == 7
     for layer in viewer.layers[1:]:
         np.testing.assert_allclose(layer.data_to_world((11, 13)), source.data_to_world((11, 13)))
         assert (layer.units, layer.axis_labels, layer.metadata["k"]) == (source.units, source.axis_labels, 1)
@@ -81,7 +81,7 @@ def test_a_flat_mask_across_the_plane_on_show_is_refused(viewer, widget, run):
     viewer.add_image(np.zeros((9, 9, 9)))
     viewer.add_labels(np.ones((9, 9), int), name="mask")
     viewer.dims.order = (2, 0, 1)
-    assert "lies along the last two axes" in run(widget)
+    assert "lies along the last 2 axes" in run(widget)
 
 
 def test_painting_a_reference(viewer, widget, run, hill):

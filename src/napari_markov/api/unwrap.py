@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_markov.api.method import AS_INPUT, Method, Output
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_marks, as_numbers, check_memory
 from napari_markov.core.options import (
@@ -33,7 +34,7 @@ _WORKING_BYTES = {_DEFAULT: 85, "frey": 230, "least-squares": 130, "branch-cut":
 _NARROWEST = 16  # a last axis that is the shortest and under this is more likely a stack than a width
 _RESULT_BYTES = 30  # for each pixel of the stack
 
-_PHASE = Picture("The wrapped phase, real or complex: one image, or a stack of them.", "phase")
+_PHASE = Picture("The wrapped phase, real or complex: an image, a volume, or a stack of either.", "phase")
 _COHERENCE = Picture("Interferometric coherence, from 0 to 1. It weights each pixel.", "coherence")
 _LOOKS = Number(
     "Independent looks behind the coherence. With it, rough ground is told from noise. Estimated when unset.",
@@ -59,23 +60,23 @@ _CUTS = Painting(
 )
 _REFERENCE = Painting("Non-zero over the area that is set to cycle zero, and to zero displacement.", "reference")
 _WAVELENGTH = Number(
-    "Radar wavelength in metres, such as 0.0555 for Sentinel-1. It adds line-of-sight displacement: positive toward "
+    "Radar wavelength in metres, such as 0.0555 for Sentinel-1. It gives line-of-sight displacement: positive toward "
     "the sensor when the phase grows with range.",
     "wavelength (m)",
-    unset="no displacement",
+    unset="from the file",
     maximum=2,
     unit="metres",
 )
 _WRAP_AROUND = AxisNumbers(
-    "Axes whose two ends are neighbours: axis numbers, or one True or False for each spatial axis.",
+    "Axes whose two ends are neighbours: axis numbers, or in Python one True or False for each spatial axis.",
     "periodic axes",
     advanced=True,
     unset="none",
 )
-_SPACING = Lengths("Pixel size along each spatial axis. A plane does not need it: scatter is measured along each axis.")
+_SPACING = Lengths("Pixel size along each spatial axis. A volume is sliced across its thickest axis.")
 _AXES = AxisNumbers(
-    "The two spatial axes; any others are a stack of independent images. Three dimensions need it, unless there is "
-    "coherence (then they are the last two) or an axis of length one.",
+    "The two or three spatial axes; any others are a stack of independent images. Unless a file gives them, three "
+    "dimensions are a stack with coherence, a volume with magnitude or spacing, and otherwise need it.",
     "image axes",
     advanced=True,
 )
@@ -123,7 +124,7 @@ def unwrap(
     workers: Workers = None,
     progress: Progress = None,
 ) -> UnwrapResult:
-    """Unwrap the phase of an image, or of each image in a stack.
+    """Unwrap the phase of an image or a volume, or of each one in a stack.
 
     Arrays beside `phase` have its shape, or the shape of one image, which then serves the whole stack.
 
@@ -154,15 +155,19 @@ def unwrap(
     from napari_markov.core.job import start_job
     from napari_markov.unwrapping.series import Settings, unwrap_series
     from napari_markov.unwrapping.survey import Inputs, survey
+    from napari_markov.unwrapping.volumes import slices_of, unwrap_volumes
 
     if not hasattr(phase, "shape"):
         phase = as_numbers("phase", phase, complex_allowed=True)
     shape = tuple(np.shape(phase))
     if not shape or 0 in shape:
         raise ValueError(f"phase must be an image with at least one pixel, got shape {shape}.")
-    stack = Stack(shape, _spatial_axes(shape, axes, coherence is not None))
-    check_memory("phase", shape, _WORKING_BYTES[method] * prod(stack.image_shape) + _RESULT_BYTES * prod(shape))
+    suggests_volume = magnitude is not None or spacing is not None
+    stack = Stack(shape, _spatial_axes(shape, axes, coherence is not None, suggests_volume))
     check_spacing(spacing, stack)
+    planes = slices_of(stack, spacing) if len(stack.axes) == 3 else stack
+    is_volume = planes.count > stack.count
+    check_memory("phase", shape, _WORKING_BYTES[method] * prod(stack.image_shape) + _RESULT_BYTES * prod(shape))
     values = as_numbers("phase", phase, complex_allowed=True)
     if values.dtype.kind == "b":
         raise TypeError("phase must hold angles or complex numbers, got True and False.")
@@ -182,40 +187,64 @@ def unwrap(
         spread("cuts", cuts, as_marks),
         spread("reference", reference, as_marks),
     )
-    periodic = _periodic_axes(wrap_around, stack)
+    periodic = _periodic_axes(wrap_around, stack, planes)
+    if method != _DEFAULT and is_volume:
+        raise ValueError(
+            f"method {method!r} unwraps planes only: give the two axes of one as axes, or use the default."
+        )
     if method != _DEFAULT and (periodic or (inputs.cuts is not None and inputs.cuts.any())):
         raise ValueError(
             f"method {method!r} cannot use cuts or wrap_around: leave them out, or use the default method."
         )
     integers = (phase.dtype if isinstance(phase, np.ndarray) else values.dtype).kind in "iu"
     with start_job(workers, progress) as job:
-        found = survey(inputs, stack, period and float(period), integers, find_fill, job.part(0.02))
+        found = survey(inputs, stack, planes, period and float(period), integers, find_fill, job.part(0.02))
         settings = Settings(_solver(method, schedule, iterations, job), looks, periodic, wavelength)
-        return unwrap_series(found, stack, settings, job.part(0.98))
+        if is_volume:
+            return unwrap_volumes(found, stack, planes, settings, job.part(0.98))
+        return unwrap_series(found, planes, settings, job.part(0.98))
 
 
-def _spatial_axes(shape: tuple[int, ...], axes: Any, has_coherence: bool) -> tuple[int, ...]:
+UNWRAP = Method(
+    unwrap,
+    Output("unwrapped", "values", units=AS_INPUT),
+    (
+        Output("confidence", "confidence", "The chance, from 0 to 1, that each pixel is on the right cycle."),
+        Output("radians", "phase", "The result in radians, whatever the input's units.", units="rad"),
+        Output(
+            "displacement",
+            "displacement",
+            "Metres along the line of sight, from the wavelength given or in the file.",
+            units="m",
+            needs="wavelength",
+        ),
+        Output(
+            "components", "components", "Regions that are each unwrapped consistently; 0 is unreliable.", labels=True
+        ),
+        Output("residues", "residues", "The input's residues, 1 (red in the viewer) and -1 (blue).", labels=True),
+    ),
+)
+
+
+def _spatial_axes(shape: tuple[int, ...], axes: Any, has_coherence: bool, suggests_volume: bool) -> tuple[int, ...]:
     if axes is not None:
         numbers = axis_numbers("axes", axes, shape)
-        long = tuple(axis for axis in numbers if shape[axis] > 1)
-        if not numbers or len(long) > 2:
-            raise ValueError(f"axes must name the two axes of a plane (volumes are not supported), got {axes!r}.")
-        return numbers if len(numbers) <= 2 else long or numbers[-2:]
-    if len(shape) <= 2:
+        if not 0 < len(numbers) <= 3:
+            raise ValueError(f"axes must name the two axes of an image or the three of a volume, got {axes!r}.")
+        return numbers
+    stacked_last = shape[-1] < min((*shape[:-1], _NARROWEST))
+    if len(shape) <= 2 or (len(shape) == 3 and (1 in shape or (suggests_volume and not has_coherence))):
         return tuple(range(len(shape)))
-    if len(shape) == 3 and 1 in shape:
-        return tuple(axis for axis in range(3) if axis != shape.index(1))
-    stacked_last = shape[-1] < min(*shape[:-1], _NARROWEST)
     if len(shape) == 3 and has_coherence and not stacked_last:
         return (1, 2)
-    example = (0, 1) if stacked_last else (len(shape) - 2, len(shape) - 1)
+    last = tuple(range(len(shape)))
     raise ValueError(
-        f"phase has shape {shape}: give axes, the two axes of each image, such as "
-        f"axes={example} for a stack (volumes are not supported)."
+        f"phase has shape {shape}: give axes, the spatial axes, such as axes={(0, 1) if stacked_last else last[-2:]} "
+        f"for a stack of images or axes={last[-3:]} for a volume."
     )
 
 
-def _periodic_axes(wrap_around: Any, stack: Stack) -> tuple[int, ...]:
+def _periodic_axes(wrap_around: Any, stack: Stack, planes: Stack) -> tuple[int, ...]:
     """As axes of one plane."""
     if wrap_around is None:
         return ()
@@ -228,9 +257,12 @@ def _periodic_axes(wrap_around: Any, stack: Stack) -> tuple[int, ...]:
         axes = tuple(np.flatnonzero(given))
     else:
         raise ValueError(f"wrap_around needs a True or False for each of {len(stack.axes)} axes, got {wrap_around!r}.")
-    if not set(axes) <= set(stack.axes):
-        raise ValueError(f"wrap_around must name only the spatial axes {stack.axes}, got {wrap_around!r}.")
-    return tuple(stack.axes.index(axis) + 2 - len(stack.axes) for axis in axes if stack.shape[axis] > 1)
+    axes = tuple(axis for axis in axes if stack.shape[axis] > 1)
+    if not set(axes) <= set(planes.axes):
+        raise ValueError(
+            f"wrap_around must name only the axes of a plane or slice, {planes.axes}, got {wrap_around!r}."
+        )
+    return tuple(planes.axes.index(axis) + 2 - len(planes.axes) for axis in axes)
 
 
 def _solver(method: str, schedule: str, iterations: int, job: "Job") -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """The one description of each option.
 
-A public function annotates its parameters with these. Its checks, its docstring and its widget are all made from them.
+A public function annotates its parameters with these. Its checks, docstring, widget and command all come from them.
 """
 
 import inspect
@@ -8,10 +8,11 @@ import math
 import operator
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from numbers import Integral, Real
-from typing import Annotated, Any, ParamSpec, TypeVar, get_origin
+from typing import Annotated, Any, ClassVar, ParamSpec, TypeVar, get_origin
 
 import numpy as np
 
@@ -27,12 +28,24 @@ class Option:
     label: str = ""
     advanced: bool = False  # folded away in a widget
     unset: str = "auto"  # what None means
+    metavar: ClassVar[str] = "TEXT"  # stands for the value in the command's help
 
     def kind(self) -> str:
         raise NotImplementedError
 
     def accepts(self, value: Any) -> bool:
         return True
+
+    def parse(self, name: str, text: str) -> Any:
+        """The value that a user typed."""
+        with suppress(ValueError):
+            if self.accepts(value := self._from_text(text)):
+                return value
+        advice = ", with a point for decimals" * (isinstance(self, Number) and "," in text)
+        raise ValueError(f"{name} must be {self.kind()}{advice}, got {text!r}.")
+
+    def _from_text(self, text: str) -> Any:
+        return text
 
 
 @dataclass(frozen=True)
@@ -79,6 +92,10 @@ class Number(Option):
     maximum: float = math.inf
     whole: bool = False
     unit: str = ""
+    metavar = "NUMBER"
+
+    def _from_text(self, text: str) -> Any:
+        return int(text) if self.whole else float(text)
 
     def kind(self) -> str:
         lower = f"of at least {self.minimum:g}" if self.minimum else "above 0"
@@ -93,6 +110,11 @@ class Number(Option):
 
 @dataclass(frozen=True)
 class AxisNumbers(Option):
+    metavar = "N,N"
+
+    def _from_text(self, text: str) -> Any:
+        return tuple(map(int, _items(text)))
+
     def kind(self) -> str:
         return "an axis number or a sequence of them"
 
@@ -107,6 +129,11 @@ class AxisNumbers(Option):
 
 @dataclass(frozen=True)
 class Lengths(Option):
+    metavar = "N,N,N"
+
+    def _from_text(self, text: str) -> Any:
+        return tuple(map(float, _items(text)))
+
     def kind(self) -> str:
         return "a sequence of numbers above 0"
 
@@ -121,6 +148,10 @@ class Callback(Option):
 
     def accepts(self, value: Any) -> bool:
         return callable(value)
+
+
+def _items(text: str) -> list[str]:
+    return text.strip("()[]").replace(",", " ").split()
 
 
 Workers = Annotated[

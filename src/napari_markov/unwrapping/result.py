@@ -46,6 +46,18 @@ class UnwrapResult:
     period: float
     looks: float | None
 
+    def summary(self) -> str:
+        """One line on what was found."""
+        valid = np.count_nonzero(np.isfinite(self.values))
+        if not valid:
+            return "No pixel is valid: check the mask, which must cover the data to keep."
+        facts = ["Radians" if self.period == tau else f"Period {self.period:g}"]
+        if self.looks is not None:
+            facts.append(f"{self.looks:g} looks")
+        if valid < self.values.size:
+            facts.append(f"{100 - 100 * valid / self.values.size:.1f} % no-data")
+        return ", ".join([*facts, f"{100 * np.count_nonzero(self.components) / valid:.1f} % reliable."])
+
     @classmethod
     def allocate(cls, shape: tuple[int, ...], dtype: DTypeLike, period: float, displacement: bool) -> "UnwrapResult":
         values = np.full(shape, np.nan, dtype)

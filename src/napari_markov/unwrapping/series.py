@@ -40,7 +40,7 @@ def unwrap_series(survey: Survey, stack: Stack, settings: Settings, job: Job) ->
         if not valid.any():
             return None
         cycles, looks = _solve_plane(plane, valid, survey.ranges[index], settings, target, part)
-        _fill_in_values(plane, valid, cycles, settings.wavelength, target)
+        fill_in_values(plane, valid, cycles, settings.wavelength, target)
         return looks
 
     if phase.size // stack.count >= _BIG_PLANE:
@@ -70,7 +70,7 @@ def _solve_plane(
     return solution.cycles if removed is None else solution.cycles - removed, scene.looks
 
 
-def _fill_in_values(plane: Inputs, valid: Bools, cycles: Array, wavelength: float | None, target: UnwrapResult) -> None:
+def fill_in_values(plane: Inputs, valid: Bools, cycles: Array, wavelength: float | None, target: UnwrapResult) -> None:
     anchor, values = valid if plane.reference is None else plane.reference, target.values
     np.multiply(cycles - int(np.rint(_median(cycles, anchor))), target.period, out=values, dtype=values.dtype)
     values += plane.phase

@@ -31,14 +31,19 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Survey:
-    inputs: Inputs  # with real phase in native floats, and a reference on every plane or none
+    inputs: Inputs  # with real phase in native floats, and a reference on every image or none
     valid: Bools
     ranges: dict[Index, tuple[float, float]]  # of each plane's valid phase
     period: float
 
 
-def survey(inputs: Inputs, stack: Stack, period: float | None, integers: bool, find_fill: bool, job: Job) -> Survey:
-    """`integers` says that the phase was stored as such, even if no-data has since made it float."""
+def survey(
+    inputs: Inputs, images: Stack, stack: Stack, period: float | None, integers: bool, find_fill: bool, job: Job
+) -> Survey:
+    """`stack` is of planes: the `images`, or the slices of those that are volumes.
+
+    `integers` says that the phase was stored as such, even if no-data has since made it float.
+    """
     inputs, valid, indices = _in_floats(inputs), np.empty(stack.shape, bool), stack.indices()
 
     def look_at(index: Index) -> tuple[float, float]:
@@ -54,7 +59,7 @@ def survey(inputs: Inputs, stack: Stack, period: float | None, integers: bool, f
         max(high for _, high in varying.values()),
         integers,
     )
-    return Survey(replace(inputs, reference=_shared_reference(inputs.reference, stack, valid)), valid, ranges, period)
+    return Survey(replace(inputs, reference=_shared_reference(inputs.reference, images, valid)), valid, ranges, period)
 
 
 def _in_floats(inputs: Inputs) -> Inputs:

@@ -7,7 +7,9 @@ from difflib import SequenceMatcher
 from napari.layers import Image, Labels, Layer
 
 from napari_markov.core.options import Option, Painting
-from napari_markov.widgets.layers import RECORD, shape_of
+from napari_markov.files.names import has_word, numbers
+from napari_markov.layer_io import RECORD
+from napari_markov.widgets.layers import header_of, lies_on, shape_of
 
 Hints = Mapping[str, str]  # for each argument, a pattern for a word in the names of layers that suit it
 
@@ -29,10 +31,7 @@ def likely_source(layers: Sequence[Layer], hint: str, others: Iterable[str]) -> 
 
 
 def likely_companion(layers: Sequence[Layer], option: Option, hint: str, source: Layer | None) -> Layer | None:
-    """Of the layers of the source's shape that are named for the part, the one named most like the source.
-
-    A number in its name, such as a date, must be in the source's name too.
-    """
+    """Of the layers of the source's shape that are named for the part, the one named most like the source."""
     if source is None:
         return None
     shape = shape_of(source)
@@ -43,16 +42,20 @@ def likely_companion(layers: Sequence[Layer], option: Option, hint: str, source:
         and RECORD not in layer.metadata
         and (not isinstance(option, Painting) or isinstance(layer, Labels) or layer.dtype == bool)
         and _suits(layer, hint)
-        and shape_of(layer) in (shape, shape[-2:])
-        and _numbers(layer) <= _numbers(source)
+        and shape_of(layer) in (shape, shape[-2:], shape[-3:])
+        and _belongs_with(layer, source)
     ]
     return max(fitting, key=lambda layer: SequenceMatcher(None, layer.name, source.name).ratio(), default=None)
 
 
 def _suits(layer: Layer, hint: str) -> bool:
-    return any(re.fullmatch(hint, word.lower()) for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", layer.name))
+    """A file that tells what it holds overrules its name."""
+    role = header_of(layer).role
+    return has_word(layer.name if role in ("image", "labels") else role, hint)
 
 
-def _numbers(layer: Layer) -> set[str]:
-    """Without the count that napari adds to a repeated name."""
-    return set(re.findall(r"\d+", re.sub(r" \[\d+\]$", "", layer.name)))
+def _belongs_with(layer: Layer, source: Layer) -> bool:
+    """A number in a name, such as a date, must be in the source's too. Scanners number the magnitude apart, though."""
+    if header_of(layer).role == "magnitude" and header_of(source).spacing:
+        return lies_on(layer, source)
+    return numbers(re.sub(r" \[\d+\]$", "", layer.name)) <= numbers(source.name)  # napari numbers a repeated name

@@ -42,15 +42,7 @@ class TypedControl(Control):
     @property
     def value(self) -> Any:
         text = self.widget.value.strip()
-        if not text:
-            return self._default
-        try:
-            if isinstance(self.option, Number):
-                return int(text) if self.option.whole else float(text)
-            return tuple(map(int, text.strip("()[]").replace(",", " ").split()))
-        except ValueError:
-            example = "with a point for decimals" if isinstance(self.option, Number) else "such as 0, 1"
-            raise ValueError(f"{self.name} must be {self.option.kind()}, {example}; got {text!r}.") from None
+        return self.option.parse(self.name, text) if text else self._default
 
 
 class LayerControl(Control):

@@ -11,9 +11,10 @@ from superqt import QCollapsible
 
 from napari_markov.core.checks import as_marks
 from napari_markov.core.options import Painting, Picture, options_of
+from napari_markov.layer_io import HEADER
 from napari_markov.widgets.choosing import Hints, candidates, likely_companion, likely_source
 from napari_markov.widgets.controls import Control, LayerControl, control_for, rich_tooltip
-from napari_markov.widgets.layers import full_data, geometry_of, lies_on, shape_of
+from napari_markov.widgets.layers import full_data, geometry_of, header_of, lies_on, shape_of
 
 
 class Form(QWidget):
@@ -88,6 +89,8 @@ class Form(QWidget):
             marks = np.zeros(shape, bool) if chosen is None else as_marks(control.name, full_data(chosen))
             grid = geometry_of(source if chosen is None else chosen)
             layer = self._viewer.add_labels(marks.astype(np.uint8), name=control.name, opacity=0.4, **grid)
+            if (header := header_of(source)).grid is not None:
+                layer.metadata[HEADER] = header.for_result(None)
             layer.brush_size = max(10, max(shape) // 40)
             control.widget.value = layer
         self._viewer.layers.selection.active = control.value

@@ -2,28 +2,26 @@
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer
 
-from napari_markov.core.arrays import Array
+from napari_markov.api.method import Output
+from napari_markov.files.scan import Header
+from napari_markov.layer_io import HEADER, RECORD
+from napari_markov.layer_io.placing import header_in
 
-RECORD = "napari_markov"  # the key, in a result's metadata, of how it was made
 _GEOMETRY = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
-_CONTRAST_SAMPLES = 100_000
 
 
-@dataclass(frozen=True)
-class Output:
-    """One array of a result, and how to show it."""
-
-    attribute: str
-    title: str
-    data: Array
-    kind: str = "image"
-    style: dict[str, Any] = field(default_factory=dict)
+def header_of(layer: Layer) -> Header:
+    """What the layer's file said, unless the layer has since been cropped or projected."""
+    header, shape = header_in(layer.metadata), shape_of(layer)
+    if header is None or (header.grid and shape[-len(header.grid.shape) :] != header.grid.shape):
+        return Header()
+    return replace(header, axes=tuple(range(layer.ndim - len(header.axes), layer.ndim))) if header.axes else header
 
 
 def full_data(layer: Layer) -> Any:
@@ -51,14 +49,6 @@ def lies_on(layer: Layer, source: Layer) -> bool:
     return True
 
 
-def contrast_limits(data: Array) -> tuple[float, float]:
-    """The range of all but the outermost values."""
-    sample = data.flat[:: data.size // _CONTRAST_SAMPLES | 1]
-    sample = sample[np.isfinite(sample)]
-    low, high = np.percentile(sample, (0.2, 99.8)) if sample.size else (0, 1)
-    return float(low), float(high if high > low else low + 1)
-
-
 def console_call(function: str, arguments: Mapping[str, Any]) -> str:
     """Python for napari's console, given ``import napari_markov as nm``."""
 
@@ -76,15 +66,19 @@ class Destination:
 
     def __init__(self, source: Layer, call: str) -> None:
         self._name, self._metadata, self._call = source.name, dict(source.metadata), call
-        self._geometry = geometry_of(source)
+        self._geometry, self._header = geometry_of(source), header_of(source)
 
-    def add(self, viewer: Any, output: Output, found: Mapping[str, Any]) -> None:
-        record = {"call": f"{self._call}.{output.attribute}", **found}
-        settings = {name: copy(value) for name, value in self._geometry.items()} | output.style
-        if output.kind == "image":
-            settings["rgb"] = False  # or a last axis of three or four is taken for colour
-        settings |= {"name": f"{self._name} {output.title}", "metadata": self._metadata | {RECORD: record}}
-        layer = Layer.create(output.data, settings, output.kind)
-        # Images go below any strokes, which would otherwise vanish under them.
-        images = [index for index, other in enumerate(viewer.layers) if isinstance(other, Image)]
-        viewer.layers.insert(max(images, default=-1) + 1 if output.kind == "image" else len(viewer.layers), layer)
+    def add(self, viewer: Any, result: Any, output: Output, style: Mapping[str, Any]) -> None:
+        found = {item.name: getattr(result, item.name) for item in fields(result) if item.repr}
+        metadata = self._metadata | {RECORD: {"call": f"{self._call}.{output.attribute}", **found}}
+        if header_in(metadata):
+            metadata[HEADER] = output.header(self._header)
+        settings = {name: copy(value) for name, value in self._geometry.items()} | dict(style)
+        settings |= {"name": f"{self._name} {output.title}", "metadata": metadata}
+        data = getattr(result, output.attribute)
+        if output.labels:
+            viewer.layers.append(Labels(data, **settings))
+        else:
+            # Below any strokes, which would vanish under it. A last axis of three or four is not colour.
+            images = [index for index, other in enumerate(viewer.layers) if isinstance(other, Image)]
+            viewer.layers.insert(max(images, default=-1) + 1, Image(data, rgb=False, **settings))

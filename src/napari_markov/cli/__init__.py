@@ -5,12 +5,18 @@ from typing import Annotated
 
 import typer
 
+from napari_markov.api.unwrap import UNWRAP
+from napari_markov.cli.command import add_method
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
 @app.callback()
 def main() -> None:
     """Markov random field methods for MRI and SAR images."""
+
+
+add_method(app, UNWRAP)
 
 
 @app.command()

@@ -1,73 +1,72 @@
 """What every method's widget shares: its form, running, progress, cancelling, errors and adding layers."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from napari.layers import Layer
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QEvent, Qt, QTimer
-from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QProgressBar, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 
+from napari_markov.api.method import Method, Output
+from napari_markov.core.arrays import Array
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.controls import rich_tooltip
 from napari_markov.widgets.form import Form
-from napari_markov.widgets.layers import Destination, Output, console_call, full_data
+from napari_markov.widgets.layers import Destination, console_call, full_data, header_of
 from napari_markov.widgets.task import Report, Task
 
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
-_MIN_WIDTH = 360
+_MIN_WIDTH, _EXTRAS_IN_A_ROW = 360, 3
 
 # A widget with no parent would be left to Python's garbage collector. That may run on a worker thread,
 # and taking a widget apart there crashes Qt. So each is held until Qt itself destroys it.
 _living: set["MethodWidget"] = set()
 
 
-@dataclass(frozen=True)
-class Presentation:
-    outputs: list[Output]  # from the bottom layer up
-    found: dict[str, Any]  # what the method estimated, for the layers' metadata
-    summary: str
-
-
-@dataclass(frozen=True)
-class Method:
-    function: Callable[..., Any]
-    compilation: Compilation
-    hints: Hints
-    extras: Mapping[str, str]  # optional outputs, and their tooltips
-    present: Callable[[Any, set[str]], Presentation]  # from a result and the extras wanted; runs off the GUI thread
+Style = Callable[[str, Array], dict[str, Any]]  # a layer's settings, from an output's title and data
+Outcome = tuple[Any, str, list[tuple[Output, dict[str, Any]]]]  # the result, its summary, and the layers to add
 
 
 class MethodWidget(QWidget):
-    def __init__(self, viewer: Any, method: Method) -> None:
+    def __init__(self, viewer: Any, method: Method, compilation: Compilation, hints: Hints, style: Style) -> None:
         super().__init__()
         _living.add(self)
         self.destroyed.connect(lambda: _living.discard(self))
-        self._viewer, self._method = viewer, method
+        self._viewer, self._method, self._compilation, self._style = viewer, method, compilation, style
         self._task: Task | None = None
         self._disposal = QTimer(self)
         self._disposal.timeout.connect(self.deleteLater)
-        self.form = Form(viewer, method.function, method.hints)
-        self.extras = {name: QCheckBox(name) for name in method.extras}
+        self.form = Form(viewer, method.function, hints)
+        self.extras = {extra.title: QCheckBox(extra.title) for extra in method.extras}
         self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
         self.progress_bar, self.status = QProgressBar(), QLabel()
         self._lay_out()
         self.run_button.clicked.connect(self._run)
         self.cancel_button.clicked.connect(self._cancel)
         self._set_task(None)
-        if not method.compilation.is_done():
+        if not compilation.is_done():
             self._say(_COMPILING)
-            Task(self, lambda report: method.compilation.finish(Job(None, report)), lambda _: None, self._compiled)
+            Task(self, lambda report: compilation.finish(Job(None, report)), lambda _: None, self._compiled)
 
     def arguments(self) -> dict[str, Any]:
         """The function's arguments, with layers in place of arrays."""
-        return self.form.arguments()
+        return self._method.arguments(self.form.arguments(), header_of(self.form.source), self._wanted_extras())
 
     def changeEvent(self, event: QEvent | None) -> None:
         """napari closes a widget by leaving it without a parent. Unless it gets another at once, it ends here."""
@@ -80,10 +79,10 @@ class MethodWidget(QWidget):
         super().changeEvent(event)
 
     def _lay_out(self) -> None:
-        extras, buttons, content = QHBoxLayout(), QHBoxLayout(), QWidget()
-        for name, box in self.extras.items():
-            box.setToolTip(rich_tooltip(self._method.extras[name]))
-            extras.addWidget(box)
+        extras, buttons, content = QGridLayout(), QHBoxLayout(), QWidget()
+        for place, extra in enumerate(self._method.extras):
+            self.extras[extra.title].setToolTip(rich_tooltip(f"Also add this layer. {extra.help}"))
+            extras.addWidget(self.extras[extra.title], *divmod(place, _EXTRAS_IN_A_ROW))
         self.run_button.setToolTip("Add the result as new layers.")
         self.cancel_button.setToolTip("Stop, and add nothing.")
         buttons.addWidget(self.run_button, 2)
@@ -112,21 +111,32 @@ class MethodWidget(QWidget):
         except ValueError as error:
             self._say(str(error), failed=True)
             return
-        method, extras = self._method, {name for name, box in self.extras.items() if box.isChecked()}
+        method, style = self._method, self._style
+        outputs = method.outputs(self._wanted_extras())
+        outputs.sort(key=lambda output: output.title != "confidence")  # lowest, so that it hides no result
         destination = Destination(self.form.source, console_call(method.function.__name__, arguments))
         values = {name: full_data(value) if isinstance(value, Layer) else value for name, value in arguments.items()}
 
-        def work(report: Report) -> Presentation:
-            return method.present(method.function(**values, progress=report), extras)
+        def work(report: Report) -> Outcome:
+            result = method.function(**values, progress=report)
+            styles = [style(output.title, getattr(result, output.attribute)) for output in outputs]
+            return result, result.summary(), list(zip(outputs, styles, strict=True))
 
-        self._say("Running." if method.compilation.is_done() else _COMPILING)
+        self._say("Running." if self._compilation.is_done() else _COMPILING)
         self._set_task(Task(self, work, self._show_progress, partial(self._finish, destination, time.perf_counter())))
+
+    def _wanted_extras(self) -> list[str]:
+        """Those that are ticked, and those for whose sake an option was filled in."""
+        given = self.form.arguments()
+        return [
+            extra.title for extra in self._method.extras if self.extras[extra.title].isChecked() or extra.needs in given
+        ]
 
     def _cancel(self) -> None:
         if self._task is not None:
             self._task.cancel()
 
-    def _finish(self, destination: Destination, started: float, outcome: Future[Presentation]) -> None:
+    def _finish(self, destination: Destination, started: float, outcome: Future[Outcome]) -> None:
         self._set_task(None)
         if outcome.cancelled():
             self._say("Cancelled.")
@@ -135,10 +145,10 @@ class MethodWidget(QWidget):
             if not isinstance(error, ValueError | TypeError | MemoryError):  # our fault, so the traceback is of use
                 notification_manager.receive_error(type(error), error, error.__traceback__)
         else:
-            shown = outcome.result()
-            self._say(f"Done in {time.perf_counter() - started:.2f} s. {shown.summary}")
-            for output in shown.outputs:
-                destination.add(self._viewer, output, shown.found)
+            result, summary, layers = outcome.result()
+            self._say(f"Done in {time.perf_counter() - started:.2f} s. {summary}")
+            for output, style in layers:
+                destination.add(self._viewer, result, output, style)
 
     def _compiled(self, _: Future[None]) -> None:
         if self.status.text() == _COMPILING:

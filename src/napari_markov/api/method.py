@@ -1,0 +1,44 @@
+"""What the widget and the command share of a method, beyond its options: its outputs, and what a file settles."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from napari_markov.core.options import options_of
+from napari_markov.files.scan import Header
+
+AS_INPUT = "the input's"
+
+
+@dataclass(frozen=True)
+class Output:
+    title: str  # in the names of layers and files
+    attribute: str  # of the result
+    help: str = ""
+    units: str | None = None
+    labels: bool = False
+    needs: str | None = None  # an option without which there is no such output; a header may hold it
+
+    def header(self, source: Header) -> Header:
+        return source.for_result(source.units if self.units == AS_INPUT else self.units)
+
+
+@dataclass(frozen=True)
+class Method:
+    function: Callable[..., Any]  # its result has a one-line `summary()`
+    main: Output
+    extras: tuple[Output, ...]
+
+    def outputs(self, extras: Collection[str]) -> list[Output]:
+        return [self.main, *(extra for extra in self.extras if extra.title in extras)]
+
+    def arguments(self, given: Mapping[str, Any], header: Header, extras: Collection[str]) -> dict[str, Any]:
+        """Those given, and then what the source's file says."""
+        known = {name: value for name, value in header.arguments().items() if name in options_of(self.function)}
+        if "axes" in given:
+            known.pop("spacing", None)  # it is of the file's own axes
+        arguments = {**given, **{name: value for name, value in known.items() if name not in given}}
+        for output in self.outputs(extras):
+            if output.needs and arguments.setdefault(output.needs, getattr(header, output.needs)) is None:
+                raise ValueError(f"{output.title} needs {output.needs}, which the file does not give: set it.")
+        return arguments

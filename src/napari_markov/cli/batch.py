@@ -1,0 +1,131 @@
+"""Running a method on files."""
+
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from napari_markov.api.method import Method
+from napari_markov.cli import plan
+from napari_markov.core.arrays import Array
+from napari_markov.core.options import Painting, Picture, options_of
+from napari_markov.files.matching import check_same_grid
+from napari_markov.files.reading import checked_layout, read, read_dicom
+from napari_markov.files.scan import FileError, Scan
+from napari_markov.files.writing import check_format, check_writable, write
+
+
+@dataclass(frozen=True)
+class Request:
+    method: Method
+    options: Mapping[str, Any]  # those given; for an array, a list of files or one pattern
+    extras: list[str]
+    overwrite: bool
+    width: int | None
+    dtype: str | None
+
+
+def run_batch(request: Request, inputs: list[Path], output: str) -> int:
+    """Returns the number of inputs that failed. A fault in the request itself raises before any work."""
+    if (request.width is None) != (request.dtype is None):
+        raise ValueError("--width and --dtype go together: give both for a file with no header.")
+    if request.width is not None and request.dtype is not None:
+        checked_layout(request.width, request.dtype)
+    described = options_of(request.method.function)
+    arrays = [name for name in request.options if isinstance(described[name][0], Picture | Painting)]
+    paired = {name: plan.companions(name, request.options[name], inputs) for name in arrays}
+    outputs = plan.output_paths(inputs, output, request.method.main.title)
+    protected = {path.resolve() for path in chain(inputs, *paired.values()) if path is not None}
+    failures = 0
+    with tqdm(total=len(inputs), disable=None, leave=False, bar_format="{percentage:3.0f}% |{bar}| {remaining}") as bar:
+        for number, (source, target) in enumerate(zip(inputs, outputs, strict=True)):
+            companions = {name: paths[number] for name, paths in paired.items()}
+            try:
+                started = time.perf_counter()
+                targets = _targets(request, target, protected)
+                summary = _run_one(request, source, companions, targets, partial(_show, bar, number))
+                bar.write(f"{source} -> {target} in {time.perf_counter() - started:.1f} s. {summary}")
+            except Exception as error:  # whatever is wrong with one input, the rest go on
+                failures += 1
+                cause = str(error) or type(error).__name__
+                named = cause.startswith(str(source)) or (isinstance(error, FileError) and len(inputs) == 1)
+                bar.write(f"Error: {cause}" if named else f"Error: {source}: {cause}", sys.stderr)
+    return failures
+
+
+def _show(bar: "tqdm[Any]", finished: int, fraction: float) -> None:
+    bar.update(finished + fraction - bar.n)
+
+
+def _targets(request: Request, target: Path, protected: set[Path]) -> dict[str, Path]:
+    """The file for each output, checked before the work that it would waste."""
+    targets = {request.method.main.title: target} | {name: plan.beside(target, name) for name in request.extras}
+    for path in targets.values():
+        if path.resolve() in protected:
+            raise FileError(path, "is one of the inputs: choose another name for the output")
+        check_writable(path, request.overwrite)
+    return targets
+
+
+def _run_one(
+    request: Request,
+    source: Path,
+    companions: Mapping[str, Path | None],
+    targets: Mapping[str, Path],
+    progress: Callable[[float], object],
+) -> str:
+    method, described = request.method, options_of(request.method.function)
+    role = next(iter(described))
+    scan = _series(source, role) if source.is_dir() else read(source, width=request.width, dtype=request.dtype)
+    for path in targets.values():
+        check_format(path, scan.header.grid)
+    given = dict(request.options)
+    for name, partner in companions.items():
+        if partner is None:
+            raise FileError(source, f"has no single partner among the files that --{name} matches")
+        given[name] = _companion(request, name, partner, source, scan)
+    result = method.function(scan.data, **method.arguments(given, scan.header, request.extras), progress=progress)
+    for output in method.outputs(request.extras):
+        path = targets[output.title]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        header = output.header(scan.header)
+        write(path, getattr(result, output.attribute), header, labels=output.labels, overwrite=request.overwrite)
+    return str(result.summary())
+
+
+def _series(folder: Path, role: str) -> Scan:
+    """The series of a DICOM folder that plays this part."""
+    scans = read_dicom(folder)
+    fitting = scans if len(scans) == 1 else [scan for scan in scans if scan.header.role == role]
+    if len(fitting) != 1:
+        names = ", ".join(scan.name for scan in scans)
+        raise FileError(folder, f"holds {len(fitting)} {role} series among {names}: give a folder with one")
+    return fitting[0]
+
+
+def _companion(request: Request, name: str, path: Path, source: Path, scan: Scan) -> Array:
+    if path.is_dir():
+        found = _series(path, name)
+    else:
+        found = read(path, width=scan.data.shape[-1], dtype=_raw_type(request, path, scan))
+    parts = found.parts()
+    found = next((part for part in parts if part.header.role == name), parts[0])
+    if path.suffix.lower() == ".png" and found.data.ndim == 3:  # drawn in colour, and perhaps with an alpha band
+        colours = np.nan_to_num(found.data[: 3 if len(found.data) > 2 else 1])
+        found = Scan(colours.max(axis=0), found.name, found.header)
+    check_same_grid(path, found, source, scan)
+    return found.data
+
+
+def _raw_type(request: Request, path: Path, scan: Scan) -> str | None:
+    """Beside an input with no header, a file with none holds bytes or floats in the same byte order, by its size."""
+    if request.dtype is None or not path.is_file():
+        return None
+    return "u1" if path.stat().st_size == scan.data.size else np.dtype(request.dtype).str[0].replace("|", "=") + "f4"

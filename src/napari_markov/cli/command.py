@@ -1,0 +1,96 @@
+"""A method as a subcommand. Its options come from the function's own descriptions."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_markov.api.method import Method
+from napari_markov.core.options import Callback, Choice, Option, Painting, Picture, Switch, options_of
+
+_PAIRING = (
+    "Each FILE option takes one file for all inputs, is repeated once for each input, or takes a pattern in quotes, "
+    "such as 'coherence/*.tif', whose files are paired with the inputs by the dates or words in their names."
+)
+_OUTPUT = "A file (.tif, .nii, .nii.gz, .npy, or ENVI's .img), or a folder, where each input keeps its kind of format."
+_WIDTH = "Pixels in a row, for an input with no header."
+_DTYPE = "The type of such an input, such as float32 or complex64; '>f4' and '>c8' are big-endian."
+
+
+def add_method(app: typer.Typer, method: Method) -> None:
+    (_, (source, _)), *described = options_of(method.function).items()
+    options = {name: entry for name, entry in described if not isinstance(entry[0], Callback)}
+    also = "More outputs, beside the main one and separated by commas. " + " ".join(
+        f"{extra.title}: {extra.help}" for extra in method.extras
+    )
+
+    def command(
+        inputs: list[Path],
+        output: str,
+        also: list[str] | None,
+        overwrite: bool,
+        width: int | None,
+        dtype: str | None,
+        **typed: Any,
+    ) -> None:
+        from napari_markov.cli.batch import Request, run_batch
+
+        try:
+            given = {name: _value(name, options[name][0], text) for name, text in typed.items() if text is not None}
+            request = Request(method, given, _extras(method, also or []), overwrite, width, dtype)
+            failures = run_batch(request, inputs, output)
+        except ValueError as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(2) from None
+        if failures and len(inputs) > 1:
+            typer.echo(f"{failures} of {len(inputs)} inputs failed.", err=True)
+        raise typer.Exit(1 if failures else 0)
+
+    parameters = [
+        _parameter("inputs", list[Path], typer.Argument(metavar="INPUT...", help=source.help, readable=False), ...),
+        _parameter("output", str, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT), ...),
+        *(_option(name, *entry) for name, entry in options.items()),
+        _parameter("also", list[str] | None, typer.Option(metavar="NAMES", help=also)),
+        _parameter("overwrite", bool, typer.Option("--overwrite", help="Replace outputs that exist."), False),
+        _parameter("width", int | None, typer.Option(metavar="N", help=_WIDTH)),
+        _parameter("dtype", str | None, typer.Option(metavar="TYPE", help=_DTYPE)),
+    ]
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app.command(method.function.__name__, help=_first_line(method.function), epilog=_PAIRING)(command)
+
+
+def _first_line(function: Callable[..., Any]) -> str:
+    return (function.__doc__ or "").partition("\n")[0]
+
+
+def _parameter(name: str, kind: Any, info: Any, default: Any = None) -> inspect.Parameter:
+    default = inspect.Parameter.empty if default is ... else default
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
+
+
+def _option(name: str, option: Option, default: Any) -> inspect.Parameter:
+    """Unset, it is None here, so that the function's own default applies."""
+    flag, text = "--" + name.replace("_", "-"), option.help + ("" if default is None else f"  [default: {default}]")
+    if isinstance(option, Picture | Painting):
+        return _parameter(name, list[str] | None, typer.Option(flag, metavar="FILE", help=text))
+    if isinstance(option, Switch):
+        return _parameter(name, bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=text, show_default=False))
+    metavar = "|".join(option.choices) if isinstance(option, Choice) else option.metavar
+    return _parameter(name, str | None, typer.Option(flag, metavar=metavar, help=text))
+
+
+def _value(name: str, option: Option, given: Any) -> Any:
+    return option.parse(f"--{name.replace('_', '-')}", given) if isinstance(given, str) else given
+
+
+def _extras(method: Method, given: list[str]) -> list[str]:
+    names, known = (
+        [name.strip() for text in given for name in text.split(",")],
+        [extra.title for extra in method.extras],
+    )
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"--also takes {', '.join(known)}; got {unknown[0]!r}.")
+    return [name for name in known if name in names]

@@ -1,0 +1,63 @@
+"""Files that hold an array and no geometry: NumPy's, TIFFs of several pages, and flat binary with no header."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from napari_markov.core.arrays import Array
+from napari_markov.core.checks import check_memory
+from napari_markov.files.names import stem
+from napari_markov.files.scan import FileError, Header, Scan
+
+
+@dataclass(frozen=True)
+class RawLayout:
+    width: int
+    dtype: np.dtype[np.generic]
+
+
+def map_numpy(path: Path) -> Array:
+    """Mapping checks the header against the file's size, and reads no data."""
+    try:
+        mapped: Array = np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError, OverflowError) as error:
+        raise FileError(path, f"is truncated, or is not a NumPy array of numbers: {error}") from error
+    if mapped.dtype.kind not in "buifc" or not mapped.ndim or not mapped.size:
+        raise FileError(path, f"holds {mapped.dtype} of shape {mapped.shape}, not an image of numbers")
+    return mapped
+
+
+def read_numpy(path: Path) -> Scan:
+    return _load(path, map_numpy(path), Header())
+
+
+def read_raw(path: Path, layout: RawLayout) -> Scan:
+    size, row = path.stat().st_size, layout.width * layout.dtype.itemsize
+    if size % row:
+        cause = f"has {size:,} bytes, which is no whole number of rows of {layout.width} {layout.dtype.name} values"
+        raise FileError(path, cause)
+    return _load(path, np.memmap(path, layout.dtype, "r", shape=(size // row, layout.width)), Header(axes=(0, 1)))
+
+
+def _load(path: Path, mapped: Array, header: Header) -> Scan:
+    check_memory(str(path), mapped.shape, mapped.nbytes)
+    return Scan(np.array(mapped, mapped.dtype.newbyteorder("=")), stem(path), header)
+
+
+def read_pages(path: Path) -> Scan | None:
+    """None unless the TIFF is a stack of pages, of which GDAL would read the first alone."""
+    try:
+        with tifffile.TiffFile(path) as file:
+            if not file.series or len(file.series[0]) < 2 or file.is_geotiff:
+                return None
+            series = file.series[0]
+            shape, size = series.shape, series.nbytes
+    except (ValueError, OSError, RuntimeError):
+        return None  # the raster reader says what is wrong with it
+    check_memory(str(path), shape, size)
+    try:
+        return Scan(tifffile.imread(path), stem(path), Header())
+    except (ValueError, OSError, RuntimeError) as error:
+        raise FileError(path, f"is truncated or damaged: {error}") from error

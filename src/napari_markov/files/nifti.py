@@ -1,0 +1,141 @@
+"""NIfTI, through nibabel."""
+
+import zlib
+from dataclasses import dataclass, replace
+from math import prod, tau
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from nibabel import affines, orientations
+from nibabel.filebasedimages import ImageFileError
+from nibabel.openers import ImageOpener
+from nibabel.spatialimages import HeaderDataError
+
+from napari_markov.core.arrays import Array
+from napari_markov.core.checks import check_memory
+from napari_markov.files.labels import as_labels
+from napari_markov.files.names import NIFTI, extension, stem
+from napari_markov.files.scan import FileError, Grid, Placement, Scan
+from napari_markov.files.sidecar import read_sidecar
+
+# Reversed, these make an axial slice with anterior up and the subject's right on the right.
+_SHOWN = orientations.axcodes2ornt("RPS")
+_WORLD_SIGNS = np.array([1, -1, 1])
+_MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
+_BEST_COMPRESSION = 1032  # of deflate
+_SAME_PLACE = 0.05  # voxels
+_UNREADABLE = (ImageFileError, HeaderDataError, EOFError, OSError, zlib.error, ValueError, OverflowError)
+
+
+@dataclass(frozen=True, eq=False)
+class NiftiGrid:
+    header: Any  # the file's, whole
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(int(self._stored_shape[axis]) for axis in np.argsort(self._reordering[:, 0]))[::-1]
+
+    @property
+    def affine(self) -> Array:
+        """From a scan's reversed spatial indices to millimetres."""
+        affine = self.header.get_best_affine() @ orientations.inv_ornt_aff(self._reordering, self._stored_shape)
+        return np.asarray(affine[:3] * _MILLIMETRES.get(self.header.get_xyzt_units()[0], 1))
+
+    @property
+    def placement(self) -> Placement:
+        """An oblique volume is turned upright about its centre."""
+        sizes, middle = np.linalg.norm(self.affine[:, :3], axis=0), (np.array(self.shape[::-1]) - 1) / 2
+        corner = _WORLD_SIGNS * (self.affine @ [*middle, 1]) - sizes * middle
+        return Placement(tuple(sizes[::-1].tolist()), tuple(corner[::-1].tolist()), ("S", "P", "R"), "mm")
+
+    def difference(self, other: Grid) -> str | None:
+        if not isinstance(other, NiftiGrid):
+            return "only one of them is NIfTI"
+        corners = np.array([[*corner, 1] for corner in np.ndindex(2, 2, 2)]) * [*self.shape[::-1], 1]
+        apart = np.linalg.norm(corners @ (self.affine - other.affine).T, axis=1).max()
+        return (
+            f"their corners lie up to {apart:.3g} mm apart" if apart > _SAME_PLACE * min(self.placement.scale) else None
+        )
+
+    def from_stored(self, data: Array) -> Array:
+        volumes = data.reshape(*self._stored_shape, *(length for length in data.shape[3:] if length > 1), order="F")
+        return np.ascontiguousarray(orientations.apply_orientation(volumes, self._reordering).T)
+
+    def to_stored(self, data: Array) -> Array:
+        volumes: Array = orientations.apply_orientation(data.T, orientations.ornt_transform(_SHOWN, self._orientation))
+        stored = self.header.get_data_shape()
+        return volumes.reshape(stored, order="F") if volumes.size == prod(stored) else volumes
+
+    @property
+    def _stored_shape(self) -> tuple[int, ...]:
+        return (*self.header.get_data_shape(), 1, 1)[:3]
+
+    @property
+    def _orientation(self) -> Array:
+        return np.asarray(orientations.io_orientation(self.header.get_best_affine()))
+
+    @property
+    def _reordering(self) -> Array:
+        return np.asarray(orientations.ornt_transform(self._orientation, _SHOWN))
+
+
+def read_nifti(path: Path) -> Scan:
+    try:
+        image: Any = nibabel.load(path)
+    except _UNREADABLE as error:
+        raise FileError(path, "is not a NIfTI file, or its header is damaged") from error
+    _check_claims(path, image)
+    try:
+        with ImageOpener(str(path)) as file:
+            proxy = type(image).from_stream(file.fobj).dataobj
+            scaled = (proxy.slope, proxy.inter) != (1, 0)
+            data = np.array(
+                proxy, np.promote_types(proxy.dtype, np.float32) if scaled else proxy.dtype.newbyteorder("=")
+            )
+            if extension(path) == NIFTI[0]:
+                file.read()  # gzip checks its sum only at the end
+    except _UNREADABLE as error:
+        raise FileError(path, f"is truncated or damaged: {error}") from error
+    grid, header = NiftiGrid(image.header), read_sidecar(path)
+    data = grid.from_stored(data)
+    if header.period == tau and data.dtype.kind != "c" and (abs(data) > 1.001 * tau).any():
+        header = replace(header, period=None)  # scanner units under a sidecar that says radians, or unwrapped already
+    declared = image.header.get_intent()[0] == "label"
+    if (declared or header.role == "image") and (labels := as_labels(data, stem(path), declared)) is not None:
+        data, header = labels, replace(header, role="labels")
+    axes = tuple(range(data.ndim - 3, data.ndim))
+    return Scan(data, stem(path), replace(header, grid=grid, axes=axes, spacing=grid.placement.scale))
+
+
+def _check_claims(path: Path, image: Any) -> None:
+    if not isinstance(image, nibabel.Nifti1Image) or image.get_data_dtype().kind not in "iufc":
+        raise FileError(path, "holds colour or surface data, not a volume of numbers")
+    shape, affine = tuple(map(int, image.shape)), image.affine
+    if min(shape) < 1 or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+        raise FileError(path, "has a damaged header: its shape or its affine spans no volume")
+    claimed, size = image.dataobj.offset + prod(shape) * image.get_data_dtype().itemsize, path.stat().st_size
+    if claimed > size * (_BEST_COMPRESSION if extension(path) == NIFTI[0] else 1):
+        raise FileError(path, f"is truncated: its header claims {claimed:,} bytes, and the file has {size:,}")
+    check_memory(str(path), shape, 2 * prod(shape) * max(image.get_data_dtype().itemsize, 4))
+
+
+def upright_grid(shape: tuple[int, ...], scale: Array, translate: Array) -> NiftiGrid:
+    """For a volume that came from no NIfTI file: the grid that would be shown where it is."""
+    header = nibabel.Nifti1Header()
+    header.set_data_shape(shape[::-1])
+    affine = affines.from_matvec(np.diag(_WORLD_SIGNS * scale[::-1]), _WORLD_SIGNS * translate[::-1])
+    header.set_qform(affine, "aligned")
+    header.set_sform(affine, "aligned")
+    return NiftiGrid(header)
+
+
+def write_nifti(path: Path, data: Array, grid: NiftiGrid, labels: bool) -> None:
+    header = grid.header.copy()
+    header.set_data_dtype(data.dtype)
+    header.set_intent("label" if labels else "none")
+    header["cal_min"] = header["cal_max"] = 0  # the source's display range
+    kind = nibabel.Nifti2Image if isinstance(header, nibabel.Nifti2Header) else nibabel.Nifti1Image
+    # With no affine given, the header's qform and sform both stay as they were.
+    kind(grid.to_stored(data), None, header).to_filename(path)

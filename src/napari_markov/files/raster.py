@@ -1,0 +1,222 @@
+"""GeoTIFF, and the formats of SAR processors, through rasterio."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from math import hypot, prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from napari_markov.core.arrays import Array
+from napari_markov.core.checks import check_memory
+from napari_markov.files.labels import as_labels
+from napari_markov.files.names import ENVI, extension, stem
+from napari_markov.files.scan import FileError, Grid, Header, Placement, Role, Scan
+
+_FLAT_BINARY = ("ENVI", "ISCE", "ROI_PAC", "EHdr")
+# Header fields that describe the bytes of one file, and would be untrue of another.
+_LAYOUT = {
+    *("samples", "lines", "bands", "header_offset", "file_type", "data_type", "interleave", "byte_order", "map_info"),
+    *("coordinate_system_string", "projection_info", "band_names", "data_ignore_value", "description", "geo_points"),
+}
+_WAVELENGTH_TAGS = ("WAVELENGTH_METRES", "WAVELENGTH", "RADAR_WAVELENGTH")
+_RADAR_BAND = (0.001, 2)  # metres; the same tags hold nanometres in optical products
+_SAME_PLACE = 0.05  # pixels
+
+
+class UnknownFormatError(FileError):
+    """No driver knows the file."""
+
+
+@dataclass(frozen=True, eq=False)
+class RasterGrid:
+    shape: tuple[int, ...]
+    location: dict[str, Any]  # as `rasterio.open` takes it: crs, and transform, gcps or rpcs
+    nodata: float | None = None
+    bands: list[tuple[str | None, dict[str, str]]] = field(default_factory=list)  # each one's description and tags
+
+    @property
+    def placement(self) -> Placement | None:
+        """Rows run south, so their coordinate is minus the northing. A rotated grid is shown upright."""
+        if (transform := self.location.get("transform")) is None:
+            return None
+        a, b, c, d, e, f = transform[:6]
+        scale = (-e, a) if b == d == 0 else (hypot(b, e), hypot(a, d))
+        crs = self.location["crs"]
+        unit = "m" if crs and crs.linear_units == "metre" else "pixel"
+        return Placement(scale, (-(f + (d + e) / 2), c + (a + b) / 2), ("south", "east"), unit)
+
+    def difference(self, other: Grid) -> str | None:
+        if not isinstance(other, RasterGrid):
+            return "only one of them is NIfTI"
+        mine, theirs = self.location, other.location
+        if mine.get("crs") and theirs.get("crs") and not _same_crs(mine["crs"], theirs["crs"]):
+            return "their coordinate systems differ"
+        if "gcps" in mine and "gcps" in theirs and _points(mine["gcps"]) != _points(theirs["gcps"]):
+            return "their control points differ"
+        if "transform" not in mine or "transform" not in theirs:
+            return None
+        corners = np.array([[x * self.shape[1], y * self.shape[0], 1] for y, x in np.ndindex(2, 2)]).T
+        moved = np.linalg.solve(*(np.reshape(tuple(place["transform"]), (3, 3)) for place in (mine, theirs))) @ corners
+        apart = abs(moved - corners).max()
+        return f"their corners lie up to {apart:.3g} pixels apart" if apart > _SAME_PLACE else None
+
+
+def _same_crs(first: Any, second: Any) -> bool:
+    """Formats spell one system in different ways."""
+    return bool(first == second or first.to_dict() == second.to_dict())
+
+
+def _points(gcps: Any) -> list[tuple[float, ...]]:
+    return [(point.row, point.col, point.x, point.y) for point in gcps]
+
+
+@contextmanager
+def _open(path: Path, *arguments: Any, **options: Any) -> Iterator[Any]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)  # radar coordinates are no fault
+        with rasterio.open(path.absolute(), *arguments, **options) as dataset:
+            yield dataset
+
+
+def is_ordinary_picture(path: Path) -> bool:
+    """Whether a viewer that knows nothing of maps would lose nothing."""
+    try:
+        with _open(path) as dataset:
+            tags = [key for key in dataset.tags() if not key.startswith("TIFFTAG_")]
+            plain = not (_location(dataset) or tags or any(dataset.descriptions)) and dataset.nodata is None
+            return plain and "complex" not in dataset.dtypes[0] and not _is_band_stack(dataset)
+    except RasterioError:
+        return False
+
+
+def _is_band_stack(dataset: Any) -> bool:
+    return bool(dataset.count > 1 and dataset.colorinterp[0].name != "red")
+
+
+def read_raster(path: Path) -> Scan:
+    opened = False
+    try:
+        with _open(path) as dataset:
+            opened = True
+            return _read_dataset(path, dataset)
+    except RasterioError as error:
+        if not opened and "not recognized as" in str(error):
+            raise UnknownFormatError(path, f"is not a {extension(path)} image, or its header is damaged") from error
+        raise FileError(path, f"is truncated or damaged: {error.__cause__ or error}") from error
+
+
+def _read_dataset(path: Path, dataset: Any) -> Scan:
+    if not dataset.count:
+        raise FileError(path, "holds several datasets and no image of its own: save the one you want as GeoTIFF")
+    shape = (dataset.count, *dataset.shape)
+    itemsize = max(4 if kind == "complex_int16" else np.dtype(kind).itemsize for kind in dataset.dtypes)
+    _check_size(path, dataset, prod(shape) * itemsize)
+    check_memory(str(path), shape, 2 * prod(shape) * max(itemsize, 4))
+    data = _read_bands(dataset)
+    role: Role = "image"
+    if dataset.driver in _FLAT_BINARY and extension(path) == ".cor" and dataset.count == 2:
+        role = "magnitude and coherence"
+    elif not any(dataset.units) and (labels := as_labels(data, stem(path))) is not None:
+        data, role = labels, "labels"
+    data = data[0] if len(data) == 1 else data
+    tags = {key: value for key, value in dataset.tags(ns=dataset.driver).items() if key not in _LAYOUT} | dataset.tags()
+    bands = list(zip(dataset.descriptions, map(dataset.tags, dataset.indexes), strict=True))
+    grid = RasterGrid(dataset.shape, _location(dataset), dataset.nodata, bands)
+    axes, units = (data.ndim - 2, data.ndim - 1), dataset.units[0] or tags.get("DATA_UNITS")
+    return Scan(data, stem(path), Header(grid, role, axes, wavelength=_wavelength(tags), units=units, tags=tags))
+
+
+def _check_size(path: Path, dataset: Any, claimed: int) -> None:
+    """GDAL reads the missing end of a flat binary file as zeros."""
+    if dataset.driver in _FLAT_BINARY and dataset.tags(ns="ENVI").get("file_compression", "0") == "0":
+        size, claimed = path.stat().st_size, claimed + int(dataset.tags(ns="ENVI").get("header_offset", 0))
+        if size >= claimed + max(claimed // dataset.height, 1):
+            raise FileError(path, f"does not match its header, which claims {claimed:,} of its {size:,} bytes")
+    elif dataset.driver == "VRT" and "VRTRawRasterBand" in str(dataset.tags(ns="xml:VRT")):
+        size = sum(Path(name).stat().st_size for name in dataset.files[1:] if Path(name).is_file())
+    else:
+        return
+    if size < claimed:
+        raise FileError(path, f"is truncated: its header claims {claimed:,} bytes, and there are {size:,}")
+
+
+def _read_bands(dataset: Any) -> Array:
+    """In physical units, with NaN at no-data."""
+    data: Array = (
+        dataset.read() if len(set(dataset.dtypes)) == 1 else np.stack(list(map(dataset.read, dataset.indexes)))
+    )
+    missing = None
+    if data.dtype.kind == "c" and dataset.nodata is not None:
+        missing = data == dataset.nodata  # GDAL's own mask looks at the real part only
+    elif any(flags[0].name != "all_valid" for flags in dataset.mask_flag_enums):
+        missing = dataset.read_masks() == 0
+    floats = np.promote_types(data.dtype, np.float32)
+    if set(dataset.scales) != {1} or set(dataset.offsets) != {0}:
+        scales, offsets = (np.array(values, floats)[:, None, None] for values in (dataset.scales, dataset.offsets))
+        data = data * scales + offsets
+    if missing is not None and missing.any():
+        data = data.astype(floats, copy=False)
+        data[missing] = np.nan
+    return data
+
+
+def _location(dataset: Any) -> dict[str, Any]:
+    location = {"rpcs": dataset.rpcs} if dataset.rpcs else {}
+    points, crs = dataset.gcps
+    if dataset.crs or not dataset.transform.is_identity:
+        return location | {"crs": dataset.crs, "transform": dataset.transform}
+    return location | {"crs": crs or rasterio.CRS(), "gcps": points} if points else location
+
+
+def _wavelength(tags: dict[str, str]) -> float | None:
+    for key, value in tags.items():
+        with suppress(ValueError):
+            if key.upper() in _WAVELENGTH_TAGS and _RADAR_BAND[0] <= float(value) <= _RADAR_BAND[1]:
+                return float(value)
+    return None
+
+
+def write_raster(path: Path, data: Array, header: Header) -> None:
+    bands = data.reshape(-1, *data.shape[-2:])
+    grid = header.grid if isinstance(header.grid, RasterGrid) else RasterGrid(bands.shape[1:], {})
+    bands, nodata = _mark_no_data(bands, grid.nodata)
+    # ENVI's header is named after the whole file name, so that it cannot replace the input's.
+    options = (
+        {"driver": "ENVI", "suffix": "add"} if extension(path) in ENVI else {"driver": "GTiff", "bigtiff": "if_safer"}
+    )
+    count, height, width = bands.shape
+    shape = {"count": count, "height": height, "width": width, "dtype": bands.dtype}
+    with _open(path, "w", nodata=nodata, **shape, **options, **grid.location) as dataset:
+        dataset.write(bands)
+        dataset.update_tags(**_still_true(header.tags, header.units))
+        if header.units:
+            dataset.units = [header.units] * count
+        for index, (description, tags) in enumerate(grid.bands if len(grid.bands) == count else [], 1):
+            dataset.set_band_description(index, description or "")
+            dataset.update_tags(index, **_still_true(tags, header.units))
+
+
+def _mark_no_data(bands: Array, nodata: float | None) -> tuple[Array, float | None]:
+    """The source's marker, unless valid data could be taken for it. Zero is an ordinary value of most results."""
+    if bands.dtype.kind in "iu":
+        limits = np.iinfo(bands.dtype)
+        return bands, nodata if nodata and limits.min <= nodata <= limits.max and nodata not in bands else None
+    if nodata and abs(nodata) <= float(np.finfo(bands.dtype).max) and nodata not in bands:
+        return np.where(np.isnan(bands), nodata, bands), nodata
+    return bands, np.nan if nodata is not None or np.isnan(bands).any() else None
+
+
+def _still_true(tags: Any, units: str | None) -> dict[str, str]:
+    """Without statistics, and the two names that rasterio takes for its own arguments."""
+    kept = {
+        key: value for key, value in tags.items() if not key.startswith("STATISTICS_") and key not in ("ns", "bidx")
+    }
+    if kept.pop("DATA_UNITS", None) and units:
+        kept["DATA_UNITS"] = units
+    return kept

@@ -1,0 +1,126 @@
+"""`write`."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_markov.core.arrays import Array
+from napari_markov.core.checks import as_numbers
+from napari_markov.files.names import NIFTI, NUMPY, WRITABLE, extension
+from napari_markov.files.scan import FileError, Grid, Header, Scan
+
+_CACHES = (".aux.xml", ".ovr")  # what GDAL keeps beside a raster, and would trust over a new one
+
+
+def write(
+    path: str | PathLike[str],
+    data: ArrayLike,
+    like: Scan | Header | None = None,
+    *,
+    labels: bool | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Save an array on the grid of a scan that was read. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    path : str or path
+        Its extension chooses the format: ``.nii``, ``.nii.gz``, ``.tif``, ``.npy``, or for ENVI ``.img``, ``.bin``,
+        ``.dat``, ``.envi`` or ``.unw``.
+    data : array
+        Its last axes are those of ``like.data``; any before them are a stack.
+    like : Scan or Header, optional
+        Gives the voxel order, affine and units, or the CRS, transform or control points, no-data and tags.
+    labels : bool, optional
+        Mark a NIfTI file as a label map. By default, booleans are, and so are integers if `like` is one.
+    overwrite : bool
+        Replace a file that exists.
+    """
+    path, array = Path(path), as_numbers("data", data, complex_allowed=True)
+    header = like.header if isinstance(like, Scan) else like or Header()
+    if labels is None:
+        labels = array.dtype == bool or (array.dtype.kind in "iu" and header.role == "labels")
+    check_writable(path, overwrite)
+    check_format(path, header.grid)
+    spatial = header.grid.shape if header.grid else array.shape[-2:]
+    if array.ndim < 2 or not array.size or array.shape[-len(spatial) :] != spatial:
+        raise FileError(path, f"cannot hold data of shape {array.shape}: it must be an image on the grid {spatial}")
+    with _whole_or_nothing(path, overwrite) as draft:
+        _write_draft(draft, _portable(array), header, labels)
+
+
+def _write_draft(path: Path, array: Array, header: Header, labels: bool) -> None:
+    if extension(path) in NUMPY:
+        with path.open("wb") as file:
+            np.save(file, getattr(header.grid, "to_stored", np.asarray)(array))
+    elif extension(path) in NIFTI:
+        from napari_markov.files import nifti
+
+        if isinstance(header.grid, nifti.NiftiGrid):
+            nifti.write_nifti(path, array, header.grid, labels)
+        else:
+            volume = array if array.ndim > 2 else array[None]
+            nifti.write_nifti(path, volume, nifti.upright_grid(volume.shape[-3:], np.ones(3), np.zeros(3)), labels)
+    else:
+        from napari_markov.files.raster import write_raster
+
+        write_raster(path, array, header)
+
+
+def is_volume(grid: Grid | None) -> bool:
+    return grid is not None and len(grid.shape) == 3
+
+
+def check_writable(path: Path, overwrite: bool) -> None:
+    if extension(path) not in WRITABLE:
+        raise FileError(path, f"must end in one of {', '.join(WRITABLE)}")
+    if path.is_dir():
+        raise FileError(path, "is a folder")
+    if not overwrite and (path.exists() or path.is_symlink()):
+        raise FileError(path, "exists already: choose another name, or allow it to be overwritten (--overwrite)")
+
+
+def check_format(path: Path, grid: Grid | None) -> None:
+    """Refuse a format that would drop the geometry. ``.npy`` is understood to have none."""
+    if is_volume(grid) and extension(path) not in NIFTI + NUMPY:
+        raise FileError(path, "cannot keep a volume's orientation: save as .nii or .nii.gz")
+    if getattr(grid, "location", None) and extension(path) in NIFTI:
+        raise FileError(path, "cannot keep a raster's georeferencing: save as .tif")
+
+
+def _portable(array: Array) -> Array:
+    """In a type that every format, and the programs that read it, can take."""
+    if array.dtype.kind == "f":
+        return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
+    if array.dtype == bool:
+        return array.astype(np.uint8)
+    if array.dtype == np.int8:
+        return array.astype(np.int16)
+    if array.dtype.kind in "iu" and array.itemsize > 4 and -(2**31) <= array.min() <= array.max() < 2**31:
+        return array.astype(np.int32)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+@contextmanager
+def _whole_or_nothing(path: Path, overwrite: bool) -> Iterator[Path]:
+    """A draft in a hidden folder beside the path. It and any header are renamed into place once complete."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".napari-markov-", dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            files = sorted(Path(folder).iterdir(), key=lambda file: file == draft)  # the data last
+            for file in files:
+                if not overwrite and path.with_name(file.name).exists():
+                    raise FileError(path.with_name(file.name), "exists already")
+            if overwrite:
+                for ending in _CACHES:
+                    path.with_name(path.name + ending).unlink(missing_ok=True)
+            for file in files:
+                file.replace(path.with_name(file.name))
+    except OSError as error:
+        raise FileError(path, f"cannot be written: {error.strerror or error}") from error

@@ -1,0 +1,19 @@
+"""Contrast limits from a sample of an image."""
+
+import numpy as np
+
+from napari_markov.core.arrays import Array
+
+_SAMPLES = 100_000
+
+
+def contrast_limits(data: Array, outliers: float = 0.2) -> tuple[float, float]:
+    """The range without this percentage at each end, so that a few bright targets do not darken the rest."""
+    sample = data.flat[:: data.size // _SAMPLES | 1].astype(float)
+    sample = sample[np.isfinite(sample)]
+    if not sample.size:
+        return 0, 1
+    low, high = np.percentile(sample, (outliers, 100 - outliers))
+    if low == high:
+        low, high = sample.min(), sample.max()
+    return float(low), float(high if high > low else low + max(1, abs(low)))

@@ -1,0 +1,82 @@
+"""Files to layers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import tau
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari_builtins.io import magic_imread
+
+from napari_markov.files.arrays import map_numpy
+from napari_markov.files.dicom import NoDicomError
+from napari_markov.files.matching import check_same_grid
+from napari_markov.files.names import GEOTIFF, NUMPY, extension
+from napari_markov.files.raster import is_ordinary_picture
+from napari_markov.files.reading import DICOM, check_readable, read, read_dicom
+from napari_markov.files.scan import FileError, Scan
+from napari_markov.layer_io.contrast import contrast_limits
+from napari_markov.layer_io.placing import place
+
+Paths = str | Sequence[str]
+
+
+def get_reader(path: Paths) -> Callable[[Paths], list[tuple[Any, ...]]]:
+    """Every path is accepted, so that a bad file gets its own message and not napari's general one."""
+    return read_layers
+
+
+def read_layers(given: Paths) -> list[tuple[Any, ...]]:
+    """Several paths are napari's "open as a stack"."""
+    paths = [Path(given)] if isinstance(given, str) else [Path(name) for name in given]
+    if all(map(_is_for_napari, paths)):
+        return [(magic_imread(given),)]
+    if paths[0].is_dir() or extension(paths[0]) in DICOM:
+        try:
+            scans = [scan for folder in paths for scan in read_dicom(folder)]
+        except NoDicomError:
+            if not any(extension(file) in (*GEOTIFF, ".png", ".jpg", *NUMPY) for file in paths[0].glob("*")):
+                raise
+            return [(magic_imread(given),)]
+    else:
+        scans = [read(paths[0]) if len(paths) == 1 else _stack(paths)]
+    return [_layer(part) for scan in scans for part in scan.parts()]
+
+
+def _is_for_napari(path: Path) -> bool:
+    if path.is_dir():
+        return extension(path) == ".zarr"
+    check_readable(path)
+    if extension(path) in NUMPY:
+        return map_numpy(path).dtype.kind != "c" and path.suffix in NUMPY
+    return extension(path) in GEOTIFF and is_ordinary_picture(path)
+
+
+def _stack(paths: list[Path]) -> Scan:
+    first, *others = scans = list(map(read, paths))
+    for path, scan in zip(paths[1:], others, strict=True):
+        check_same_grid(path, scan, paths[0], first)
+        if scan.data.shape != first.data.shape:
+            raise FileError(path, f"has shape {scan.data.shape}, and cannot be stacked with {first.data.shape}")
+    axes = first.header.axes and tuple(axis + 1 for axis in first.header.axes)
+    shared = {
+        key: value for key, value in first.header.tags.items() if all(s.header.tags.get(key) == value for s in others)
+    }
+    echo_times = tuple(time for scan in scans for time in scan.header.echo_times)
+    role = first.header.role if first.header.role != "magnitude and coherence" else "image"
+    header = replace(first.header, role=role, axes=axes, tags=shared, echo_times=echo_times)
+    return Scan(np.stack([scan.data for scan in scans]), f"{first.name} (stack)", header)
+
+
+def _layer(scan: Scan) -> tuple[Any, ...]:
+    settings = place(scan.header, scan.data.ndim) | {"name": scan.name}
+    if scan.header.role == "labels" and scan.data.dtype.kind in "iu":
+        return scan.data, settings, "labels"
+    low, high = contrast_limits(scan.data, outliers=0)
+    if scan.header.role == "phase" or 0.99 * tau < high - low < 1.001 * tau:
+        in_radians = scan.header.period == tau and max(-low, high) < 1.001 * np.pi
+        settings |= {"colormap": "twilight_shifted", "contrast_limits": (-np.pi, np.pi) if in_radians else (low, high)}
+    else:
+        settings["contrast_limits"] = contrast_limits(scan.data)
+    return scan.data, settings | {"rgb": False}, "image"

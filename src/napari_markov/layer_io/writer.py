@@ -1,0 +1,40 @@
+"""Layers to files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari_builtins.io import napari_write_image, napari_write_labels
+
+from napari_markov.files.names import GEOTIFF, NIFTI, WRITABLE, extension
+from napari_markov.files.nifti import upright_grid
+from napari_markov.files.scan import FileError, Header
+from napari_markov.files.writing import is_volume, write
+from napari_markov.layer_io.placing import header_for
+
+
+def write_image(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
+    return _write_layer(path, data, settings, labels=False)
+
+
+def write_labels(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
+    return _write_layer(path, data, settings, labels=True)
+
+
+def _write_layer(name: str, data: Any, settings: dict[str, Any], labels: bool) -> list[str]:
+    array = np.asarray(data[0] if settings.get("multiscale") else data)
+    header = header_for(name, array.shape, settings) or Header()
+    # napari's dialog has asked before replacing the name that was typed, but not one that is completed here.
+    path, confirmed = Path(name), extension(Path(name)) in WRITABLE
+    if not confirmed:
+        path = Path(name + (NIFTI[0] if is_volume(header.grid) else GEOTIFF[0]))
+    if extension(path) in GEOTIFF and confirmed and (header.grid is None or is_volume(header.grid)):
+        return [(napari_write_labels if labels else napari_write_image)(name, array, settings)]
+    if settings.get("rgb"):
+        raise FileError(path, "cannot hold a colour picture: save it as .png, or name it .tif")
+    if header.grid is None and extension(path) in NIFTI:
+        array = array if array.ndim > 2 else array[None]
+        scale, translate = np.r_[1, settings["scale"]][-3:], np.r_[0, settings["translate"]][-3:]
+        header = Header(upright_grid(array.shape[-3:], scale, translate))
+    write(path, array, header, labels=labels, overwrite=confirmed)
+    return [str(path)]
