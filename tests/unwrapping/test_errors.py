@@ -20,6 +20,7 @@ STACK = np.stack([PLANE] * 3)
         ({"phase": np.ma.masked_equal(np.arange(48).reshape(6, 8), 9)}, "integers from 0 to 47"),
         ({"phase": np.where(PLANE > 2.9, -3e38, PLANE), "find_fill": False}, "phase has values from -3e"),
         ({"phase": STACK.T, "coherence": STACK.T * 0}, r"give axes.*axes=\(0, 1\)"),
+        ({"phase": PLANE * 111}, "too rough for radians.* give period"),
         ({"phase": STACK}, r"give axes.*axes=\(1, 2\)"),
         ({"phase": STACK[None], "coherence": PLANE * 0}, "give axes"),
         ({"phase": STACK[None], "axes": (0, 1, 2, 3)}, "axes must name the two axes"),

@@ -1,7 +1,14 @@
 import pytest
 from napari.components import ViewerModel
+from npe2 import PluginManager
 
 from napari_markov.widgets.unwrap import UnwrapWidget
+
+
+@pytest.fixture(autouse=True, scope="session")
+def plugins():
+    """Only a real viewer looks for them by itself."""
+    PluginManager.instance().discover()
 
 
 @pytest.fixture

@@ -46,7 +46,6 @@ _MAGNITUDE = Picture(
     "Linear signal magnitude, in any unit. Without coherence it weights each pixel against its surroundings; it is "
     "never thresholded. Complex phase brings its own.",
     "magnitude",
-    advanced=True,
 )
 _MASK = Painting("Non-zero where the data is valid. NaN and infinity are no-data too.", "mask")
 _PERIOD = Number(

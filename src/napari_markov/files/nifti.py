@@ -91,9 +91,8 @@ def read_nifti(path: Path) -> Scan:
         with ImageOpener(str(path)) as file:
             proxy = type(image).from_stream(file.fobj).dataobj
             scaled = (proxy.slope, proxy.inter) != (1, 0)
-            data = np.array(
-                proxy, np.promote_types(proxy.dtype, np.float32) if scaled else proxy.dtype.newbyteorder("=")
-            )
+            dtype = np.promote_types(proxy.dtype, np.float32) if scaled else proxy.dtype.newbyteorder("=")
+            data = np.asarray(proxy, dtype).copy("F")  # nibabel may have mapped the file, which a save can replace
             if extension(path) == NIFTI[0]:
                 file.read()  # gzip checks its sum only at the end
     except _UNREADABLE as error:

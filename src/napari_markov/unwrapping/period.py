@@ -8,12 +8,13 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Bools
 
-# Cycles, half cycles, bytes, degrees, scanners' 12 and 13 bits, milliradians, 16 bits.
-_ENCODINGS = (1, 2, 256, 360, 4096, 8192, 2000 * pi, 65536)
+# Cycles, half cycles, bytes, degrees, Philips's field maps in Hz, scanners' 12 and 13 bits, milliradians, 16 bits.
+_ENCODINGS = (1, 2, 256, 360, 1000, 4096, 8192, 2000 * pi, 65536)
 _REACH = 0.03  # of a period: how far short of an encoding's limits its values may stop
 _WRAP, _MIDDLING, _STEADY = 0.8, 0.1, 0.15  # of the span: a wrap's least size, the band about a half, a change of slope
 _BINS, _MIN_BIN_SHARE = 8, 0.005
 _MIN_WRAPS = 8
+_MANY_CYCLES, _TOO_ROUGH = 8, 0.4  # phase in radians that is unwrapped already has few steps above half a cycle
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class _Evidence:
     breaks: Array  # the sizes, in spans, of large departures from a steady slope
     histogram: Array  # of the values
     aliased_steps: int  # if the values were radians
+    steps: int
 
     def wrap_size(self) -> float | None:
         """Noise and cliffs make breaks of every size. Only wrapping makes many of the whole span and few of half."""
@@ -44,9 +46,9 @@ def find_period(planes: Iterable[tuple[Array, Bools]], low: float, high: float, 
         # Steep, regular fringes stop short of both limits, so their wraps are larger than their span.
         period = wrap_size * span if wrap_size > 1 + _REACH else span + integers
         return tau if isclose(period, tau, rel_tol=0.2) else _encoding(low, high, period, _REACH) or period
-    if integers:
+    if integers or (span > _MANY_CYCLES * tau and evidence.aliased_steps > _TOO_ROUGH * evidence.steps):
         raise ValueError(
-            f"phase holds integers from {low:g} to {high:g}, which fit no known encoding and do not clearly wrap: "
+            f"phase holds {'integers' if integers else 'values too rough for radians,'} from {low:g} to {high:g}, which fit no known encoding and do not clearly wrap: "
             "give period, the value of one whole cycle."
         )
     return tau
@@ -62,7 +64,7 @@ def _encoding(low: float, high: float, near: float, tolerance: float) -> float |
 
 
 def _gather(planes: Iterable[tuple[Array, Bools]], low: float, span: float) -> _Evidence:
-    breaks, histogram, aliased = [], np.zeros(_BINS, int), 0
+    breaks, histogram, aliased, total = [], np.zeros(_BINS, int), 0, 0
     for values, valid in planes:
         scaled = np.where(valid, (values - low) / span, np.nan).astype(np.float32)
         histogram += np.histogram(scaled[valid][:: scaled.size // 2**16 | 1], _BINS, (0, 1))[0]
@@ -72,4 +74,5 @@ def _gather(planes: Iterable[tuple[Array, Bools]], low: float, span: float) -> _
             large = (abs(step) > 0.5 - _MIDDLING) & (abs(before - after) < _STEADY) & (abs(before) < 0.5 - _MIDDLING)
             breaks.append(abs(step[large] - (before[large] + after[large]) / 2))
             aliased += int(np.count_nonzero(abs(steps) > pi / span))
-    return _Evidence(np.concatenate(breaks), histogram, aliased)
+            total += int(np.count_nonzero(np.isfinite(steps)))
+    return _Evidence(np.concatenate(breaks), histogram, aliased, total)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
-from napari_markov.core.arrays import Array, Bools, Ints
+from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Stack
 from napari_markov.inference.regions import agree_on_offsets, nearest_inside
@@ -15,6 +16,7 @@ from napari_markov.unwrapping.series import Settings, fill_in_values, unwrap_ser
 from napari_markov.unwrapping.survey import Survey
 
 _THICKER = 1.2
+_CORE, _SURE = 5, 0.9  # a square of this side, all of it this confident
 _VOTERS_A_SLICE = 4096
 _UNRELIABLE_VOTE = 1e-3
 
@@ -41,7 +43,7 @@ def unwrap_volumes(survey: Survey, stack: Stack, slices: Stack, settings: Settin
         if not valid.any():
             return
         turns = np.where(valid, target.values / target.period, 0)
-        by_slice: list[Array] = [np.moveaxis(array, across, 0) for array in (turns, target.components, valid)]
+        by_slice: list[Array] = [np.moveaxis(array, across, 0) for array in (turns, target.confidence, valid)]
         offsets = _offsets(*by_slice)
         cycles = np.rint(np.where(valid, turns - inputs.phase / target.period, 0)) + np.moveaxis(offsets, 0, across)
         fill_in_values(inputs, valid, cycles, settings.wavelength, target)
@@ -55,10 +57,12 @@ def unwrap_volumes(survey: Survey, stack: Stack, slices: Stack, settings: Settin
     return result
 
 
-def _offsets(turns: Array, components: Ints, valid: Bools) -> Array:
+def _offsets(turns: Array, confidence: Array, valid: Bools) -> Array:
     """Whole cycles to add to each voxel. The slices are on the first axis."""
+    # Stricter than a slice's components, which a chance path through air can join.
+    sure = valid & (ndimage.minimum_filter(np.where(valid, confidence, 1), (1, _CORE, _CORE)) > _SURE)
     regions, count = np.empty(turns.shape, np.int32), 0
-    for region, own in zip(regions, components, strict=True):
+    for region, own in zip(regions, map(number_components, sure), strict=True):
         region[...] = count + (own.take(nearest_inside(own > 0)) if own.any() else 0)
         count += int(own.max()) + 1
     voters = np.flatnonzero(valid[:-1] & valid[1:])
@@ -66,6 +70,6 @@ def _offsets(turns: Array, components: Ints, valid: Bools) -> Array:
     if not near.size:
         return np.zeros_like(regions)
     far = near + turns[0].size
-    weights = np.where((components.take(near) > 0) & (components.take(far) > 0), 1, _UNRELIABLE_VOTE)
+    weights = np.where(sure.take(near) & sure.take(far), 1, _UNRELIABLE_VOTE)
     gaps = np.rint(turns.take(near) - turns.take(far))
     return agree_on_offsets(count, regions.take(near), regions.take(far), gaps, weights)[regions]

@@ -22,7 +22,6 @@ from qtpy.QtWidgets import (
 )
 
 from napari_markov.api.method import Method, Output
-from napari_markov.core.arrays import Array
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
 from napari_markov.widgets.choosing import Hints
@@ -39,7 +38,7 @@ _MIN_WIDTH, _EXTRAS_IN_A_ROW = 360, 3
 _living: set["MethodWidget"] = set()
 
 
-Style = Callable[[str, Array], dict[str, Any]]  # a layer's settings, from an output's title and data
+Style = Callable[[Output, Any], dict[str, Any]]  # the settings of an output's layer, given the whole result
 Outcome = tuple[Any, str, list[tuple[Output, dict[str, Any]]]]  # the result, its summary, and the layers to add
 
 
@@ -119,7 +118,7 @@ class MethodWidget(QWidget):
 
         def work(report: Report) -> Outcome:
             result = method.function(**values, progress=report)
-            styles = [style(output.title, getattr(result, output.attribute)) for output in outputs]
+            styles = [style(output, result) for output in outputs]
             return result, result.summary(), list(zip(outputs, styles, strict=True))
 
         self._say("Running." if self._compilation.is_done() else _COMPILING)

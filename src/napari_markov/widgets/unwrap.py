@@ -4,10 +4,11 @@ from typing import Any
 
 import napari
 
+from napari_markov.api.method import Output
 from napari_markov.api.unwrap import UNWRAP
-from napari_markov.core.arrays import Array
 from napari_markov.layer_io.contrast import contrast_limits
 from napari_markov.unwrapping.compilation import UNWRAPPING
+from napari_markov.unwrapping.result import UnwrapResult
 from napari_markov.widgets.method_widget import MethodWidget
 
 _HINTS = {
@@ -20,8 +21,8 @@ _HINTS = {
 }
 
 
-def _style(title: str, data: Array) -> dict[str, Any]:
-    match title:
+def _style(output: Output, result: UnwrapResult) -> dict[str, Any]:
+    match output.title:
         case "confidence":
             return {"colormap": "gray", "contrast_limits": (0, 1)}
         case "components":
@@ -29,9 +30,15 @@ def _style(title: str, data: Array) -> dict[str, Any]:
         case "residues":
             return {"colormap": {1: "red", -1: "blue", None: "transparent"}, "opacity": 1}
         case "displacement":
-            largest = max(map(abs, contrast_limits(data)))
+            largest = max(map(abs, _reliable_range(output, result)))
             return {"colormap": "coolwarm", "contrast_limits": (-largest, largest)}
-    return {"colormap": "turbo", "contrast_limits": contrast_limits(data)}
+    return {"colormap": "turbo", "contrast_limits": _reliable_range(output, result)}
+
+
+def _reliable_range(output: Output, result: UnwrapResult) -> tuple[float, float]:
+    """Air and water wander over many cycles, and would leave no contrast for the rest."""
+    data, reliable = getattr(result, output.attribute), result.components > 0
+    return contrast_limits(data[reliable] if reliable.any() else data)
 
 
 class UnwrapWidget(MethodWidget):
