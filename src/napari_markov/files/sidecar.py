@@ -2,7 +2,8 @@
 
 import json
 import re
-from math import tau
+from contextlib import suppress
+from math import inf, tau
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def read_sidecar(image: Path) -> Header:
     if not isinstance(fields, dict):
         raise FileError(path, "is not a BIDS sidecar: it must hold one JSON object")
     pair = _milliseconds(path, fields, "EchoTime1") + _milliseconds(path, fields, "EchoTime2")
-    units = fields.get("Units") if isinstance(fields.get("Units"), str) else None
+    units = fields["Units"].strip() if isinstance(fields.get("Units"), str) else None
     period = _PERIODS.get(str(units).lower())
     if str(units).lower() == "hz" and len(set(pair)) == 2:
         period = 1000 / abs(pair[1] - pair[0])
@@ -33,10 +34,10 @@ def read_sidecar(image: Path) -> Header:
 def _milliseconds(path: Path, fields: dict[str, Any], key: str) -> tuple[float, ...]:
     given = fields.get(key)
     seconds = [] if given in (None, "n/a") else given if isinstance(given, list) else [given]
-    try:
-        return tuple(round(1000 * float(time), 9) for time in seconds)
-    except (TypeError, ValueError) as error:
-        raise FileError(path, f"has {key} {given!r}, which must be a number of seconds") from error
+    with suppress(TypeError, ValueError):
+        if all(0 <= float(time) < inf for time in seconds):
+            return tuple(round(1000 * float(time), 9) for time in seconds)
+    raise FileError(path, f"has {key} {given!r}, which must be a number of seconds")
 
 
 def _role(name: str, fields: dict[str, Any]) -> Role:

@@ -48,8 +48,8 @@ def find_period(planes: Iterable[tuple[Array, Bools]], low: float, high: float, 
         return tau if isclose(period, tau, rel_tol=0.2) else _encoding(low, high, period, _REACH) or period
     if integers or (span > _MANY_CYCLES * tau and evidence.aliased_steps > _TOO_ROUGH * evidence.steps):
         raise ValueError(
-            f"phase holds {'integers' if integers else 'values too rough for radians,'} from {low:g} to {high:g}, which fit no known encoding and do not clearly wrap: "
-            "give period, the value of one whole cycle."
+            f"phase holds {'integers' if integers else 'values too rough for radians,'} from {low:g} to {high:g}, "
+            "which fit no known encoding and do not clearly wrap: give period, the value of one whole cycle."
         )
     return tau
 
