@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -171,6 +172,18 @@ def test_a_mask_on_another_grid(hill, change, cause):
     text = unwrap("a.tif", "--mask", "m.tif", "-o", "b.tif", status=1)
     assert text.startswith("Error: m.tif is not on the grid of a.tif")
     assert cause in text
+
+
+def test_the_data_behind_a_vrt_is_an_input_too(hill):
+    rasterio.shutil.copy(makers.raster("a.tif", wrap(hill)), "a.vrt", driver="VRT")
+    assert "is one of the inputs" in unwrap("a.vrt", "-o", "a.tif", "--overwrite", status=1)
+
+
+def test_a_lone_match_of_other_dates_is_no_partner(batch):
+    inputs, _ = batch
+    pattern = inputs[1].replace("ifg", "flat_c?")
+    assert "no single partner" in unwrap(inputs[0], "--coherence", pattern, "-o", "out", status=1)
+    unwrap(inputs[1], "--coherence", pattern, "-o", "out")
 
 
 def test_a_nifti_mask_on_another_grid(rng):

@@ -20,6 +20,8 @@ def test_a_complex_raster_from_drop_to_saved_result(viewer, widget, run, tmp_pat
     assert phase.colormap.name == "twilight_shifted"
     np.testing.assert_allclose(phase.data_to_world((0, 0)), (-4_399_990, 500_015))
     assert (widget.arguments()["phase"], widget.arguments()["magnitude"]) == (phase, magnitude)
+    with pytest.raises(OSError, match="holds more than this layer"):
+        phase.save(str(source))
     widget.extras["displacement"].setChecked(True)
     run(widget)
     viewer.layers[-1].save(str(tmp_path / "out.tif"))

@@ -1,7 +1,7 @@
 """What the widget and the command share of a method, beyond its options: its outputs, and what a file settles."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from napari_markov.core.options import options_of
@@ -28,12 +28,15 @@ class Method:
     function: Callable[..., Any]  # its result has a one-line `summary()`
     main: Output
     extras: tuple[Output, ...]
+    refuses: Mapping[str, str] = field(default_factory=dict)  # roles that its source may not have, and why
 
     def outputs(self, extras: Collection[str]) -> list[Output]:
         return [self.main, *(extra for extra in self.extras if extra.title in extras)]
 
     def arguments(self, given: Mapping[str, Any], header: Header, extras: Collection[str]) -> dict[str, Any]:
         """Those given, and then what the source's file says."""
+        if header.role in self.refuses:
+            raise ValueError(f"The image {self.refuses[header.role]}.")
         known = {name: value for name, value in header.arguments().items() if name in options_of(self.function)}
         if "axes" in given:
             known.pop("spacing", None)  # it is of the file's own axes

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from napari_markov.api.method import AS_INPUT, Method, Output
 from napari_markov.core.arrays import Array
-from napari_markov.core.checks import as_marks, as_numbers, check_memory
+from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape
 from napari_markov.core.options import (
     AxisNumbers,
     Choice,
@@ -23,7 +23,7 @@ from napari_markov.core.options import (
     Workers,
     described,
 )
-from napari_markov.core.stacks import Stack, axis_numbers, check_spacing
+from napari_markov.core.stacks import Stack, axis_numbers, check_spacing, named_axes
 from napari_markov.unwrapping.result import UnwrapResult
 
 if TYPE_CHECKING:
@@ -156,11 +156,7 @@ def unwrap(
     from napari_markov.unwrapping.survey import Inputs, survey
     from napari_markov.unwrapping.volumes import slices_of, unwrap_volumes
 
-    if not hasattr(phase, "shape"):
-        phase = as_numbers("phase", phase, complex_allowed=True)
-    shape = tuple(np.shape(phase))
-    if not shape or 0 in shape:
-        raise ValueError(f"phase must be an image with at least one pixel, got shape {shape}.")
+    shape = image_shape("phase", phase)
     suggests_volume = magnitude is not None or spacing is not None
     stack = Stack(shape, _spatial_axes(shape, axes, coherence is not None, suggests_volume))
     check_spacing(spacing, stack)
@@ -227,10 +223,7 @@ UNWRAP = Method(
 
 def _spatial_axes(shape: tuple[int, ...], axes: Any, has_coherence: bool, suggests_volume: bool) -> tuple[int, ...]:
     if axes is not None:
-        numbers = axis_numbers("axes", axes, shape)
-        if not 0 < len(numbers) <= 3:
-            raise ValueError(f"axes must name the two axes of an image or the three of a volume, got {axes!r}.")
-        return numbers
+        return named_axes(axes, shape)
     stacked_last = shape[-1] < min((*shape[:-1], _NARROWEST))
     if len(shape) <= 2 or (len(shape) == 3 and (1 in shape or (suggests_volume and not has_coherence))):
         return tuple(range(len(shape)))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from napari_markov.api.denoise import DENOISE
 from napari_markov.api.unwrap import UNWRAP
 from napari_markov.cli.command import add_method
 
@@ -17,6 +18,7 @@ def main() -> None:
 
 
 add_method(app, UNWRAP)
+add_method(app, DENOISE)
 
 
 @app.command()

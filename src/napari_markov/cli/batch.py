@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -68,10 +68,14 @@ def _targets(request: Request, target: Path, protected: set[Path]) -> dict[str, 
     """The file for each output, checked before the work that it would waste."""
     targets = {request.method.main.title: target} | {name: plan.beside(target, name) for name in request.extras}
     for path in targets.values():
-        if path.resolve() in protected:
-            raise FileError(path, "is one of the inputs: choose another name for the output")
+        _check_spared(path, protected)
         check_writable(path, request.overwrite)
     return targets
+
+
+def _check_spared(path: Path, inputs: Container[Path]) -> None:
+    if path.resolve() in inputs:
+        raise FileError(path, "is one of the inputs: choose another name for the output")
 
 
 def _run_one(
@@ -86,11 +90,15 @@ def _run_one(
     scan = _series(source, role) if source.is_dir() else read(source, width=request.width, dtype=request.dtype)
     for path in targets.values():
         check_format(path, scan.header.grid)
+        _check_spared(path, scan.header.sources)
     given = dict(request.options)
     for name, partner in companions.items():
         if partner is None:
             raise FileError(source, f"has no single partner among the files that --{name} matches")
-        given[name] = _companion(request, name, partner, source, scan)
+        companion = _companion(request, name, partner, source, scan)
+        for path in targets.values():
+            _check_spared(path, companion.header.sources)
+        given[name] = companion.data
     result = method.function(scan.data, **method.arguments(given, scan.header, request.extras), progress=progress)
     for output in method.outputs(request.extras):
         path = targets[output.title]
@@ -110,7 +118,7 @@ def _series(folder: Path, role: str) -> Scan:
     return fitting[0]
 
 
-def _companion(request: Request, name: str, path: Path, source: Path, scan: Scan) -> Array:
+def _companion(request: Request, name: str, path: Path, source: Path, scan: Scan) -> Scan:
     if path.is_dir():
         found = _series(path, name)
     else:
@@ -121,7 +129,7 @@ def _companion(request: Request, name: str, path: Path, source: Path, scan: Scan
         colours = np.nan_to_num(found.data[: 3 if len(found.data) > 2 else 1])
         found = Scan(colours.max(axis=0), found.name, found.header)
     check_same_grid(path, found, source, scan)
-    return found.data
+    return found
 
 
 def _raw_type(request: Request, path: Path, scan: Scan) -> str | None:

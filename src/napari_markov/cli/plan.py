@@ -64,10 +64,9 @@ def companions(option: str, given: Sequence[str], inputs: Sequence[Path]) -> lis
         files = [path for path in matches if extension(path) not in _SIDECARS and path not in inputs]
         if not files:
             raise ValueError(f"--{option} {given[0]} matches no file.")
-        if len(files) > 1 or len(inputs) > 1:
-            return [_own_partner(source, files, inputs) for source in inputs]
-    dates = {number for number in numbers(str(files[0])) if len(number) >= _DATE_DIGITS}
-    if len({dates <= numbers(str(source)) for source in inputs}) > 1 and option == "coherence":
+        return [_own_partner(source, files, inputs) for source in inputs]
+    dates = _dates(files[0])
+    if len({dates <= _dates(source) for source in inputs}) > 1 and option == "coherence":
         raise ValueError(
             f"--{option} {files[0]} has the dates of only some inputs: to pair each with its own, quote a pattern."
         )
@@ -78,4 +77,8 @@ def _own_partner(source: Path, files: Sequence[Path], inputs: Sequence[Path]) ->
     if len(files) > 1:
         return partner_of(source, files)
     # A lone match has no telling words, so it goes to the input that it is the partner of, and no other.
-    return files[0] if partner_of(files[0], inputs) == source else None
+    return files[0] if partner_of(files[0], inputs) == source and _dates(files[0]) <= _dates(source) else None
+
+
+def _dates(path: Path) -> set[str]:
+    return {number for number in numbers(str(path.absolute())) if len(number) >= _DATE_DIGITS}

@@ -24,6 +24,14 @@ def as_numbers(name: str, data: Any, *, complex_allowed: bool = False) -> Array:
     return array
 
 
+def image_shape(name: str, data: Any) -> tuple[int, ...]:
+    """Without loading a lazy array, which may yet be refused for its size."""
+    shape = tuple(data.shape if hasattr(data, "shape") else as_numbers(name, data, complex_allowed=True).shape)
+    if not shape or 0 in shape:
+        raise ValueError(f"{name} must be an image with at least one pixel, got shape {shape}.")
+    return shape
+
+
 def as_marks(name: str, data: Any) -> Bools:
     """True where the data is neither zero nor NaN."""
     array = as_numbers(name, data)

@@ -6,6 +6,7 @@ A public function annotates its parameters with these. Its checks, docstring, wi
 import inspect
 import math
 import operator
+import reprlib
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress
@@ -109,6 +110,18 @@ class Number(Option):
 
 
 @dataclass(frozen=True)
+class Levels(Number):
+    """A number or an array of them. Zero is allowed, because an estimate may be zero and must be accepted back."""
+
+    def kind(self) -> str:
+        return f"a number of at least {self.minimum:g}, or an array of them"
+
+    def accepts(self, value: Any) -> bool:
+        array = np.asarray(value)
+        return array.dtype.kind in "iuf" and bool(array.size and ((array >= self.minimum) & (array < math.inf)).all())
+
+
+@dataclass(frozen=True)
 class AxisNumbers(Option):
     metavar = "N,N"
 
@@ -183,7 +196,7 @@ def described(function: Callable[Parameters, Result]) -> Callable[Parameters, Re
             if name in options:
                 option, default = options[name]
                 if value is not default and not option.accepts(value):
-                    raise ValueError(f"{name} must be {option.kind()}, got {value!r}.")
+                    raise ValueError(f"{name} must be {option.kind()}, got {reprlib.repr(value)}.")
         return function(*arguments, **keywords)
 
     entries = (

@@ -10,6 +10,7 @@ import numpy as np
 from napari_markov.core.arrays import Array
 
 Index = tuple[int, ...]
+_THICKER = 1.2
 
 
 def axis_numbers(name: str, axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -19,6 +20,13 @@ def axis_numbers(name: str, axes: Any, shape: tuple[int, ...]) -> tuple[int, ...
     if len(numbers) != len(given):
         raise ValueError(f"{name} must be different axes of shape {shape}, from 0 to {len(shape) - 1}, got {axes!r}.")
     return tuple(numbers)
+
+
+def named_axes(axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    numbers = axis_numbers("axes", axes, shape)
+    if not 0 < len(numbers) <= 3:
+        raise ValueError(f"axes must name the two axes of an image or the three of a volume, got {axes!r}.")
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,20 @@ class Stack:
             wanted = str(self.shape) + f" or {self.image_shape}" * (self.shape != self.image_shape)
             raise ValueError(f"{name} has shape {array.shape}, but must have the image's shape, {wanted}.")
         return np.broadcast_to(array.reshape(one_image), self.shape)
+
+
+def voxel_sizes(spacing: Sequence[float] | None, stack: Stack) -> Array:
+    """Along the spatial axes."""
+    if spacing is None:
+        return np.ones(len(stack.axes))
+    return np.take(spacing, range(len(spacing)) if len(spacing) == len(stack.axes) else stack.axes)
+
+
+def slice_axis(stack: Stack, spacing: Sequence[float] | None) -> int:
+    """Which of a volume's three axes crosses its slices: the thick one, or else the shortest."""
+    sizes = voxel_sizes(spacing, stack)
+    thick = sizes.max() > _THICKER * np.median(sizes) and 1 not in stack.image_shape
+    return int(sizes.argmax() if thick else np.argmin(stack.image_shape))
 
 
 def check_spacing(spacing: Sequence[float] | None, stack: Stack) -> None:

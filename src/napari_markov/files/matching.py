@@ -14,7 +14,7 @@ def check_same_grid(path: Path, scan: Scan, source_path: Path, source: Scan) -> 
     spatial = len(source.header.axes or source.data.shape[-2:])
     difference = None
     if is_volume(grid) != is_volume(wanted):
-        difference = "only one of them is NIfTI"
+        difference = "only one of them is NIfTI, so save both as that"
     elif scan.data.shape not in (source.data.shape, source.data.shape[-spatial:]):
         difference = f"their shapes are {scan.data.shape} and {source.data.shape}"
     elif grid is not None and wanted is not None:

@@ -129,7 +129,9 @@ def _read_dataset(path: Path, dataset: Any) -> Scan:
     bands = list(zip(dataset.descriptions, map(dataset.tags, dataset.indexes), strict=True))
     grid = RasterGrid(dataset.shape, _location(dataset), dataset.nodata, bands)
     axes, units = (data.ndim - 2, data.ndim - 1), dataset.units[0] or tags.get("DATA_UNITS")
-    return Scan(data, stem(path), Header(grid, role, axes, wavelength=_wavelength(tags), units=units, tags=tags))
+    sources = tuple(Path(name).resolve() for name in dataset.files)
+    header = Header(grid, role, axes, wavelength=_wavelength(tags), units=units, tags=tags, sources=sources)
+    return Scan(data, stem(path), header)
 
 
 def _check_size(path: Path, dataset: Any, claimed: int) -> None:

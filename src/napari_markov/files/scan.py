@@ -72,6 +72,10 @@ class Header:
         Of the values.
     tags : mapping
         The sidecar's fields, or the raster's tags.
+    sources : tuple of path
+        The files that hold the data, such as those behind a VRT.
+    is_part : bool
+        Whether they hold more than this image, as a complex file does.
     """
 
     grid: Grid | None = field(default=None, repr=False)
@@ -83,6 +87,8 @@ class Header:
     echo_times: tuple[float, ...] = ()
     units: str | None = None
     tags: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    sources: tuple[Path, ...] = field(default=(), repr=False)
+    is_part: bool = field(default=False, repr=False)
 
     def arguments(self) -> dict[str, Any]:
         """What it settles of a method's options."""
@@ -116,7 +122,7 @@ class Scan:
 
         def part(data: Array, role: Role, period: float | None = None) -> Scan:
             units = "rad" if period else None
-            header = replace(self.header, role=role, period=period, units=units)
+            header = replace(self.header, role=role, period=period, units=units, is_part=True)
             if header.axes is not None:
                 header = replace(header, axes=tuple(range(data.ndim - len(header.axes), data.ndim)))
             return Scan(data, f"{self.name} {role}", header)

@@ -6,6 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from napari_markov.core.arrays import Floats
 from napari_markov.core.jit import f32, helper
 
 PI = f32(np.pi)
@@ -89,3 +90,12 @@ def log(x: float) -> float:
     twos = np.int32((bits >> _MANTISSA_BITS) - _EXPONENT_BIAS)
     m = f32(_from_bits(np.int32(bits - (twos << _MANTISSA_BITS)))) - ONE
     return f32(twos) * _LN2 + m * (f32(0.9974490) + m * (f32(-0.4712842) + m * (f32(0.2256867) + m * f32(-0.0587535))))
+
+
+@helper
+def least(values: Floats) -> float:
+    """Of numbers that are not negative. Their bits order as integers, whose minimum vectorises as that of floats cannot."""
+    lowest = np.int32(2**31 - 1)
+    for index in range(values.size):
+        lowest = min(lowest, _bits_of(values[index]))
+    return f32(_from_bits(np.int32(lowest)))

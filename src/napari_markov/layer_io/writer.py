@@ -14,11 +14,18 @@ from napari_markov.layer_io.placing import header_for
 
 
 def write_image(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
-    return _write_layer(path, data, settings, labels=False)
+    return _reported(path, data, settings, labels=False)
 
 
 def write_labels(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
-    return _write_layer(path, data, settings, labels=True)
+    return _reported(path, data, settings, labels=True)
+
+
+def _reported(path: str, data: Any, settings: dict[str, Any], labels: bool) -> list[str]:
+    try:
+        return _write_layer(path, data, settings, labels)
+    except ValueError as error:  # napari takes that type to mean that no writer was found, and drops the message
+        raise OSError(str(error)) from error
 
 
 def _write_layer(name: str, data: Any, settings: dict[str, Any], labels: bool) -> list[str]:
@@ -30,6 +37,8 @@ def _write_layer(name: str, data: Any, settings: dict[str, Any], labels: bool) -
         path = Path(name + (NIFTI[0] if is_volume(header.grid) else GEOTIFF[0]))
     if extension(path) in GEOTIFF and confirmed and (header.grid is None or is_volume(header.grid)):
         return [(napari_write_labels if labels else napari_write_image)(name, array, settings)]
+    if header.is_part and path.resolve() in header.sources:
+        raise FileError(path, "holds more than this layer, which would be lost: choose another name")
     if settings.get("rgb"):
         raise FileError(path, "cannot hold a colour picture: save it as .png, or name it .tif")
     if header.grid is None and extension(path) in NIFTI:

@@ -8,14 +8,13 @@ from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.job import Job
-from napari_markov.core.stacks import Stack
+from napari_markov.core.stacks import Stack, slice_axis
 from napari_markov.inference.regions import agree_on_offsets, nearest_inside
 from napari_markov.unwrapping.components import number_components
 from napari_markov.unwrapping.result import UnwrapResult
 from napari_markov.unwrapping.series import Settings, fill_in_values, unwrap_series
 from napari_markov.unwrapping.survey import Survey
 
-_THICKER = 1.2
 _CORE, _SURE = 5, 0.9  # a square of this side, all of it this confident
 _VOTERS_A_SLICE = 4096
 _UNRELIABLE_VOTE = 1e-3
@@ -23,9 +22,7 @@ _UNRELIABLE_VOTE = 1e-3
 
 def slices_of(stack: Stack, spacing: Sequence[float] | None) -> Stack:
     """Across the thick axis, along which the phase changes most between voxels; else across the shortest."""
-    sizes = np.ones(3) if spacing is None else np.take(spacing, range(3) if len(spacing) == 3 else stack.axes)
-    thick = sizes.max() > _THICKER * np.median(sizes)
-    across = stack.axes[int(sizes.argmax() if thick and 1 not in stack.image_shape else np.argmin(stack.image_shape))]
+    across = stack.axes[slice_axis(stack, spacing)]
     return Stack(stack.shape, tuple(axis for axis in stack.axes if axis != across))
 
 

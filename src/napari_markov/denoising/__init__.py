@@ -1,0 +1,1 @@
+"""The denoising models: find the noise, make it unit and Gaussian, filter, and undo that."""

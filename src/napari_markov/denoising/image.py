@@ -1,0 +1,147 @@
+"""One image or volume: its no-data, its noise, and the filter in units of that noise. Slices lie along the first axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.checks import value_range
+from napari_markov.core.job import Job
+from napari_markov.denoising import speckle
+from napari_markov.denoising.blocks import measure_blocks
+from napari_markov.denoising.filtering import Filter, design_for
+from napari_markov.denoising.levels import estimate_sigma, tell_noise
+from napari_markov.denoising.magnitude import magnitude_of
+from napari_markov.inference.regions import nearest_inside
+
+Level = float | Floats
+_LOG_INTENSITY = {"intensity": 1.0, "amplitude": 2.0, "dB": np.log(10) / 10}  # for each unit of the logarithm, or of dB
+_FAINTEST = 1e-6  # of the data's range: float32 holds no weaker noise
+
+
+@dataclass(frozen=True)
+class Settings:
+    noise: str
+    method: str
+    domain: str
+    coils: int
+    strength: float
+    thickness: float  # the slice spacing over the finest spacing
+
+
+def guess_noise(image: Array, valid: Bools, thickness: float) -> str:
+    blank = _zeroed(image, valid)
+    measured = valid & ~blank
+    values, _ = _normalised(image, measured)
+    blocks = measure_blocks(values, measured, design_for(image.shape, thickness).patch)
+    return tell_noise(blocks, value_range(values, measured)[0], bool(blank.any()))
+
+
+def denoise_image(image: Array, valid: Bools, level: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
+    """`level` is sigma, or the looks. A zeroed background stays zero; values at no-data mean nothing."""
+    blank = _zeroed(image, valid)
+    if settings.noise == "speckle" and settings.domain != "dB":
+        blank = valid & (image == 0)
+    measured = valid & ~blank
+    if not measured.any():
+        return np.zeros_like(image), level if level is not None else 1.0 * (settings.noise == "speckle")
+    clean, level = (_despeckle if settings.noise == "speckle" else _denoise_additive)(
+        image, measured, level, settings, job
+    )
+    clean[blank] = 0
+    return clean, level
+
+
+def _zeroed(image: Array, valid: Bools) -> Bools:
+    """Exact zeros that fill a 3 x 3 square, and those that touch one. Noise that is rounded makes lone zeros."""
+    zero: Bools = valid & (image == 0)
+    if np.count_nonzero(zero) < 9:
+        return np.zeros_like(zero)
+    square = (1, 3, 3) if image.shape[1] > 1 else (1, 1, 9)
+    return np.asarray(
+        zero & ndimage.maximum_filter(ndimage.minimum_filter(zero, square), (1, 5, 9 if square[1] == 1 else 5))
+    )
+
+
+def _normalised(image: Array, measured: Bools) -> tuple[Floats, float]:
+    """In float32 whatever the unit, and that unit: a power of two, so that it changes no digit."""
+    low, high = value_range(image, measured)
+    unit = 2.0 ** (int(np.frexp(max(-low, high, 0))[1]) - 1) if low <= high else 1.0
+    return np.ascontiguousarray(np.where(measured, image, 0) / unit, np.float32), unit
+
+
+def _filled(values: Floats, measured: Bools) -> Floats:
+    """No-data continues the local mean of the data nearest to it, so that it drags on nothing."""
+    if measured.all():
+        return values
+    missing = ~measured
+    nearest = nearest_inside(measured)[missing]
+    total, count = (
+        ndimage.uniform_filter(each, 3).take(nearest) for each in (values * measured, measured.astype(np.float32))
+    )
+    values[missing] = total / count
+    return values
+
+
+def _denoise_additive(
+    image: Array, measured: Bools, sigma: Level | None, settings: Settings, job: Job
+) -> tuple[Array, Level]:
+    if image.dtype.kind == "c":
+        parts = image.real, image.imag
+        if sigma is None:
+            first, second = (_sigma_of(part, measured, settings) for part in parts)
+            sigma = (first + second) / 2
+        real, imaginary = (_denoise_additive(part, measured, sigma, settings, job.part(0.5))[0] for part in parts)
+        return real + 1j * imaginary, sigma
+    sigma = _sigma_of(image, measured, settings) if sigma is None else sigma
+    job.checkpoint()
+    low, high = value_range(image, measured)
+    if np.max(sigma) <= _FAINTEST * (high - low) or low == high:
+        return image.copy(), sigma
+    rician = settings.noise == "rician"
+    deviation = np.maximum(sigma, _FAINTEST * (high - low)).astype(image.dtype) if np.ndim(sigma) else sigma
+    offset = 0 if rician else (low + high) / 2  # float32 has most digits near zero
+    data = _filled(np.ascontiguousarray(np.where(measured, (image - offset) / deviation, 0), np.float32), measured)
+    if settings.method == "icer":
+        from napari_markov.denoising.icer import denoise_icer
+
+        clean = denoise_icer(data, measured, rician, settings.strength, job)
+    else:
+        unit_filter = Filter(
+            design_for(data.shape, settings.thickness), np.ascontiguousarray(measured), settings.strength
+        )
+        clean = unit_filter.fast(data, job) if settings.method == "fast" else unit_filter.default(data, job)
+        clean = magnitude_of(settings.coils).signal(clean) if rician else clean
+    return clean.astype(image.dtype, copy=False) * deviation + offset, sigma
+
+
+def _sigma_of(image: Array, measured: Bools, settings: Settings) -> Level:
+    values, unit = _normalised(image, measured)
+    blocks = measure_blocks(values, measured, design_for(image.shape, settings.thickness).patch)
+    sigma = estimate_sigma(blocks, image.shape, magnitude_of(settings.coils) if settings.noise == "rician" else None)
+    return sigma * unit if isinstance(sigma, float) else sigma.astype(image.dtype, copy=False) * unit
+
+
+def _despeckle(image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
+    gain, is_log = float(_LOG_INTENSITY[settings.domain]), settings.domain == "dB"
+    values = np.where(measured, image, 1)
+    logarithm = gain * (values if is_log else np.log(values))
+    centre = float(np.mean(logarithm[measured], dtype=float))
+    logarithm = _filled(np.ascontiguousarray(logarithm - centre, np.float32), measured)
+    design, correlations = (
+        design_for(image.shape, settings.thickness),
+        speckle.estimate_correlations(logarithm, measured),
+    )
+    looks = (
+        speckle.estimate_looks(logarithm, measured, design.patch, correlations)
+        if looks is None
+        else float(np.mean(looks))
+    )
+    if looks >= speckle.MOST_LOOKS:
+        return image.copy(), looks
+    unit_filter = Filter(design, np.ascontiguousarray(measured), settings.strength, correlations)
+    clean = (
+        speckle.despeckle(logarithm, looks, unit_filter, settings.method != "fast", job).astype(image.dtype) + centre
+    ) / gain
+    return clean if is_log else np.exp(clean), looks

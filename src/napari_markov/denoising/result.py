@@ -1,0 +1,49 @@
+"""What `denoise` returns."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_markov.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class DenoiseResult:
+    """A denoised image, and the noise that was given or found. `denoise` accepts `sigma` and `looks` back.
+
+    Attributes
+    ----------
+    image : array of float or complex
+        In the input's shape and units; NaN at no-data. It has double precision if the input had.
+    noise : str
+        ``"rician"``, ``"gaussian"`` or ``"speckle"``.
+    sigma : float, array or None
+        The noise's standard deviation (for a magnitude or complex image, that of each of its two parts): a number, one
+        for each image of a stack, or a map of the input's shape where it varies. None for speckle.
+    looks : float, array or None
+        For speckle: a number, or one for each image of a stack.
+    source : array
+        The input.
+    """
+
+    image: Array = field(repr=False)
+    noise: str
+    sigma: float | Array | None
+    looks: float | Array | None
+    source: Array = field(repr=False)
+
+    @property
+    def removed(self) -> Array:
+        """The input less the result. Anatomy or terrain that shows here was taken for noise."""
+        return np.asarray(self.source - self.image)
+
+    def summary(self) -> str:
+        """One line on what was found."""
+        levels = np.asarray(self.looks if self.sigma is None else self.sigma)
+        low, high = levels.min(), levels.max()
+        level = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
+        return (
+            f"Speckle of {level} looks."
+            if self.noise == "speckle"
+            else f"{self.noise.capitalize()} noise, sigma {level}."
+        )

@@ -1,0 +1,102 @@
+"""Denoise each image of a stack, with one kind of noise for all and its own level for each."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod, tau
+from typing import Any
+
+import numpy as np
+
+from napari_markov.core.arrays import Array, Bools
+from napari_markov.core.checks import value_range
+from napari_markov.core.job import Job
+from napari_markov.core.stacks import Index, Stack, slice_axis, voxel_sizes
+from napari_markov.denoising.image import Level, Settings, denoise_image, guess_noise
+from napari_markov.denoising.result import DenoiseResult
+
+_BIG_IMAGE = 2**18  # voxels; from here threads share each image, and below it they take one each
+_THIN = 8
+_MIN_WRAPS = 0.002  # of the steps between neighbours
+
+
+class Volumes:
+    """The images of a stack as volumes whose first axis crosses the slices: the thick axis, or else the shortest."""
+
+    def __init__(self, stack: Stack, spacing: Sequence[float] | None) -> None:
+        self.stack = stack
+        self._across, self.thickness = 0, 1.0
+        if len(stack.axes) == 3:
+            across, sizes = slice_axis(stack, spacing), voxel_sizes(spacing, stack)
+            self.thickness = float(sizes[across] / sizes.min())
+            if self.thickness > 1 or stack.image_shape[across] < _THIN:  # otherwise any axis will do, without a copy
+                self._across = across
+
+    def at(self, array: Array, index: Index) -> Array:
+        image = self.stack.image(array, index)
+        return np.moveaxis(image[(None,) * (3 - image.ndim)], self._across, 0)
+
+
+def check_not_phase(image: Array, valid: Bools) -> None:
+    """Values that span one cycle and often jump by it. Averaging across a wrap gives nonsense."""
+    low, high = value_range(image, valid)
+    if 0.97 * tau < high - low < 1.001 * tau and (abs(low + np.pi) < 0.1 or abs(low) < 0.1) and image.shape[-1] > 1:
+        steps = abs(np.diff(np.where(valid, image, np.nan)))
+        if np.count_nonzero(steps > 0.9 * tau) > _MIN_WRAPS * steps.size + 4:
+            raise ValueError("image is wrapped phase: unwrap it first, or denoise the complex data that it came from.")
+
+
+def kind_of_noise(image: Array, valid: Bools, volumes: Volumes) -> str:
+    """That of the stack's fullest image."""
+    index = max(
+        volumes.stack.indices(), key=lambda index: np.count_nonzero(volumes.at(image, index)[volumes.at(valid, index)])
+    )
+    return guess_noise(volumes.at(image, index), volumes.at(valid, index), volumes.thickness)
+
+
+def denoise_series(
+    image: Array, valid: Bools, given: Any, volumes: Volumes, settings: Settings, job: Job
+) -> DenoiseResult:
+    """`given` is sigma or the looks, in any of the forms that a result has, or None."""
+    stack, indices = volumes.stack, volumes.stack.indices()
+    name = "looks" if settings.noise == "speckle" else "sigma"
+    stacked = tuple(length for axis, length in enumerate(stack.shape) if axis not in stack.axes)
+    levels = None if given is None else np.asarray(given, float)
+    if levels is not None and levels.shape not in ((), stacked):
+        if name == "looks" or levels.shape not in (stack.shape, stack.image_shape):
+            forms = f"a number or have shape {stacked}" if stacked else "a number"
+            maps = f", or be a map of shape {stack.shape}" * (name == "sigma")
+            raise ValueError(f"{name} must be {forms}{maps}; got shape {levels.shape}.")
+        levels = stack.spread(name, levels)
+    clean = np.empty(stack.shape, image.dtype)
+    settings = replace(settings, thickness=volumes.thickness)
+
+    def denoise_one(index: Index, part: Job) -> Level:
+        level: Any = levels
+        if levels is not None:
+            level = (
+                volumes.at(levels, index)
+                if levels.shape == stack.shape
+                else float(np.broadcast_to(levels, stacked)[index])
+            )
+        volumes.at(clean, index)[...], level = denoise_image(
+            volumes.at(image, index), volumes.at(valid, index), level, settings, part
+        )
+        return level  # type: ignore[no-any-return]
+
+    if prod(stack.image_shape) >= _BIG_IMAGE:
+        found = [denoise_one(index, job.part(1 / len(indices))) for index in indices]
+    else:
+        found = job.divide(denoise_one, indices)
+    if not valid.all():
+        clean[~valid] = np.nan
+    level = _gather(found, stacked, volumes, image.real.dtype)
+    return DenoiseResult(clean, settings.noise, *((None, level) if name == "looks" else (level, None)), image)
+
+
+def _gather(found: list[Level], stacked: tuple[int, ...], volumes: Volumes, dtype: np.dtype[Any]) -> float | Array:
+    if not any(map(np.ndim, found)):
+        return np.reshape(found, stacked) if stacked else float(found[0])
+    whole = np.empty(volumes.stack.shape, dtype)
+    for index, level in zip(volumes.stack.indices(), found, strict=True):
+        volumes.at(whole, index)[...] = level
+    return whole
