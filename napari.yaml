@@ -9,6 +9,15 @@ contributions:
     - id: napari-markov.interferogram
       title: Open the interferogram sample
       python_name: napari_markov.samples:interferogram
+    - id: napari-markov.denoise
+      title: Denoise
+      python_name: napari_markov.widgets.denoise:DenoiseWidget
+    - id: napari-markov.noisy_mri
+      title: Open the noisy MRI sample
+      python_name: napari_markov.samples:noisy_mri
+    - id: napari-markov.speckled_sar
+      title: Open the speckled SAR sample
+      python_name: napari_markov.samples:speckled_sar
     - id: napari-markov.read
       title: Open MRI and SAR files
       python_name: napari_markov.layer_io.reader:get_reader
@@ -71,10 +80,20 @@ contributions:
   widgets:
     - command: napari-markov.unwrap
       display_name: Unwrap phase
+    - command: napari-markov.denoise
+      display_name: Denoise
   menus:
+    napari/layers/filter:
+      - command: napari-markov.denoise
     napari/layers/transform:
       - command: napari-markov.unwrap
   sample_data:
     - command: napari-markov.interferogram
       key: interferogram
       display_name: Interferogram (simulated over real terrain)
+    - command: napari-markov.noisy_mri
+      key: noisy-mri
+      display_name: Noisy MRI (simulated)
+    - command: napari-markov.speckled_sar
+      key: speckled-sar
+      display_name: Speckled SAR (simulated)

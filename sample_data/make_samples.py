@@ -16,5 +16,22 @@ def make_interferogram():
     np.savez_compressed(FOLDER / "interferogram.npz", phase=scene.phase, coherence=scene.coherence.astype(np.float16))
 
 
+def make_noisy_mri():
+    rng = np.random.default_rng(2027)
+    truth, _ = simulation.head(rng, (72, 120, 100))
+    bias = np.exp(0.1 * simulation.gaussian_process(rng, truth.shape, 30))
+    np.savez_compressed(
+        FOLDER / "noisy-mri.npz", image=simulation.magnitude_noise(truth * bias, 14, rng).round().astype(np.int16)
+    )
+
+
+def make_speckled_sar():
+    rng = np.random.default_rng(2027)
+    image = simulation.speckle(simulation.farmland(rng, (400, 512)), 2, rng, blur=0.5)
+    np.savez_compressed(FOLDER / "speckled-sar.npz", image=image.astype(np.float16))
+
+
 if __name__ == "__main__":
     make_interferogram()
+    make_noisy_mri()
+    make_speckled_sar()

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import napari_markov as nm
 from napari_markov import samples, simulation
-from napari_markov.api import unwrap
+from napari_markov.api import denoise, unwrap
 from napari_markov.cli import app
 
 
@@ -42,10 +42,11 @@ print(before, len(compiles.buffer))
     assert [python(code, NUMBA_CACHE_DIR=str(tmp_path)).strip() for _ in range(2)] == ["False 0", "True 0"]
 
 
-def test_the_docstring_describes_every_parameter_and_its_example_runs():
-    for name in inspect.signature(nm.unwrap).parameters:
-        assert f"\n{name} : " in nm.unwrap.__doc__
-    outcome = doctest.testmod(unwrap)
+@pytest.mark.parametrize(("function", "module"), [(nm.unwrap, unwrap), (nm.denoise, denoise)])
+def test_the_docstring_describes_every_parameter_and_its_example_runs(function, module):
+    for name in inspect.signature(function).parameters:
+        assert f"\n{name} : " in function.__doc__
+    outcome = doctest.testmod(module)
     assert outcome.attempted > 0
     assert outcome.failed == 0
 

@@ -2,17 +2,32 @@
 
 import os
 import sys
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tifffile
 from matplotlib.figure import Figure
 
 from napari_markov import samples
+from napari_markov.api.denoise import denoise
 from napari_markov.api.unwrap import unwrap
+from napari_markov.core.arrays import Array
 
 _PLUGIN = "napari-markov"
+
+
+class Panel(NamedTuple):
+    title: str
+    image: Array
+    colours: str
+    limits: tuple[float, float]
+
+
+Outcome = tuple[dict[str, Array], list[Panel]]  # the images to save, and the picture
 
 
 def has_display() -> bool:
@@ -33,20 +48,46 @@ def open_viewer() -> None:
 def save_results(folder: Path) -> list[Path]:
     """Returns the files written. Their names are numbered where earlier ones are in the way."""
     folder.mkdir(parents=True, exist_ok=True)
+    return [path for name, job in _JOBS.items() for path in _save(folder, name, *job())]
+
+
+def _unwrap() -> Outcome:
     coherence, phase = (data for data, _, _ in samples.interferogram())
     result = unwrap(phase, coherence=coherence)
-    stems = (f"unwrap{number if number > 1 else ''}" for number in count(1))
-    stem = next(stem for stem in stems if not any(folder.glob(f"{stem}-*")))
-    paths = [folder / f"{stem}-{name}.tif" for name in ("phase", "confidence", "components")]
-    for path, image in zip(paths, (result.phase, result.confidence, result.components), strict=True):
-        tifffile.imwrite(path, image)
+    panels = [
+        Panel("Before: wrapped phase (rad)", phase, "twilight_shifted", (-np.pi, np.pi)),
+        Panel("After: unwrapped phase (rad)", result.phase, "turbo", (result.phase.min(), result.phase.max())),
+        Panel("Confidence", result.confidence, "gray", (0, 1)),
+    ]
+    return {"phase": result.phase, "confidence": result.confidence, "components": result.components}, panels
 
+
+def _denoise(sample: Callable[[], list[samples.LayerData]]) -> Outcome:
+    ((image, style, _),) = sample()
+    result, middle = denoise(image), (len(image) // 2,) * (image.ndim - 2)
+    limits = style["contrast_limits"]
+    panels = [
+        Panel("Before", image[middle], "gray", limits),
+        Panel(f"After. {result.summary()}", result.image[middle], "gray", limits),
+        Panel("Removed", result.removed[middle], "gray", (-limits[1] / 4, limits[1] / 4)),
+    ]
+    return {"image": result.image}, panels
+
+
+_JOBS: dict[str, Callable[[], Outcome]] = {
+    "unwrap": _unwrap,
+    "denoise": partial(_denoise, samples.noisy_mri),
+    "despeckle": partial(_denoise, samples.speckled_sar),
+}
+
+
+def _save(folder: Path, name: str, images: dict[str, Array], panels: list[Panel]) -> list[Path]:
+    stems = (f"{name}{number if number > 1 else ''}" for number in count(1))
+    stem = next(stem for stem in stems if not any(folder.glob(f"{stem}-*")))
+    paths = [folder / f"{stem}-{title}.tif" for title in images]
+    for path, image in zip(paths, images.values(), strict=True):
+        tifffile.imwrite(path, image)
     figure = Figure((15, 4), layout="constrained")
-    panels = (
-        ("Before: wrapped phase (rad)", phase, "twilight_shifted", (-np.pi, np.pi)),
-        ("After: unwrapped phase (rad)", result.phase, "turbo", (None, None)),
-        ("Confidence", result.confidence, "gray", (0, 1)),
-    )
     for number, (title, image, colours, (low, high)) in enumerate(panels, 1):
         axes = figure.add_subplot(1, len(panels), number, title=title, xticks=[], yticks=[])
         figure.colorbar(axes.imshow(image, colours, vmin=low, vmax=high, interpolation="nearest"))

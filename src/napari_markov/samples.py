@@ -23,3 +23,14 @@ def interferogram() -> list[LayerData]:
         (arrays["coherence"].astype(np.float32), {"name": "coherence", "contrast_limits": (0, 1)}, "image"),
         (arrays["phase"], {"name": "interferogram", **phase_style}, "image"),
     ]
+
+
+def noisy_mri() -> list[LayerData]:
+    """A magnitude volume with Rician noise and a bias field."""
+    return [(_load("noisy-mri")["image"], {"name": "noisy MRI", "contrast_limits": (0, 260)}, "image")]
+
+
+def speckled_sar() -> list[LayerData]:
+    """Intensity of two looks, with correlated speckle."""
+    image = _load("speckled-sar")["image"].astype(np.float32)
+    return [(image, {"name": "speckled SAR", "contrast_limits": (0, 5), "gamma": 0.6}, "image")]

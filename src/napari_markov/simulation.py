@@ -89,6 +89,43 @@ def cliff(size: int, height: float) -> Array:
     return np.asarray(height * np.where((abs(y - 0.5) < 0.2) & (x < 0.8), np.maximum(x - 0.2, 0) / 0.6, 0) + 3 * y + x)
 
 
+def head(rng: Generator, shape: Shape) -> tuple[Array, Array]:
+    """A T1-weighted phantom with partial volumes, and its tissues: 1 fluid, 2 grey matter, 3 white matter."""
+    z, y, x = np.meshgrid(*(np.linspace(-1, 1, length) for length in shape), indexing="ij", sparse=True)
+    radius = np.sqrt((z / 0.9) ** 2 + (y / 0.92) ** 2 + (x / 0.88) ** 2)
+    folds = abs(gaussian_process(rng, shape, max(shape) / 28))
+    ventricles = np.sqrt((z / 0.22) ** 2 + (y / 0.33) ** 2 + ((abs(x) - 0.1 - 0.6 * y**2) / 0.07) ** 2)
+    # How deep a voxel lies below the nearest fluid: the surface, a sulcus or the fissure between the hemispheres.
+    depth = np.minimum(0.93 - radius, 0.09 * folds + 0.6 * np.maximum(0.62 - radius, 0))
+    depth = np.minimum(depth, abs(x) + 0.5 * np.maximum(0.4 - radius, 0))
+    tissues = np.where(radius < 1, np.where(ventricles < 1, 1, 1 + np.digitize(depth, (0.012, 0.062))), 0)
+    return ndimage.gaussian_filter(np.array([0.0, 45, 130, 200])[tissues], 0.6), tissues
+
+
+def magnitude_noise(truth: Array, sigma: Array | float, rng: Generator, coils: int = 1) -> Floats:
+    """Rician noise, or non-central chi for several coils."""
+    return np.asarray(sigma * np.sqrt(rng.noncentral_chisquare(2 * coils, (truth / sigma) ** 2)), np.float32)
+
+
+def farmland(rng: Generator, shape: Shape) -> Array:
+    """Mean radar intensity of fields, a river and a few bright targets."""
+    seeds = np.ones(shape, bool)
+    seeds.flat[rng.choice(seeds.size, seeds.size // 2500 + 2)] = False
+    nearest = ndimage.distance_transform_edt(seeds, return_distances=False, return_indices=True)
+    intensity = rng.lognormal(0, 0.6, shape)[tuple(nearest)] * np.exp(0.1 * gaussian_process(rng, shape, 6))
+    y, x = np.indices(shape)
+    intensity[abs(y - 0.6 * shape[0] - 0.1 * shape[0] * np.sin(9 * x / shape[1])) < shape[0] / 60] = 0.05
+    intensity.flat[rng.choice(seeds.size, seeds.size // 10_000 + 1)] = 300
+    return np.asarray(intensity)
+
+
+def speckle(truth: Array, looks: int, rng: Generator, blur: float = 0) -> Floats:
+    """Intensity. A blur of the complex field, in pixels, correlates the speckle of neighbours."""
+    fields = ndimage.gaussian_filter(rng.standard_normal((2 * looks, *truth.shape)), blur, mode="wrap", axes=(-2, -1))
+    power = np.mean(fields**2, axis=0)
+    return np.asarray(truth * power / power.mean(), np.float32)
+
+
 def observe(truth: Array, coherence: Array | float, looks: int, rng: Generator) -> Interferogram:
     """Speckle: a 2 x 2 complex Wishart matrix for each pixel, drawn through its Bartlett decomposition."""
     gamma = np.broadcast_to(coherence, truth.shape)

@@ -33,7 +33,9 @@ _NOISE = Choice(
     "noise",
     choices=("rician", "gaussian", "speckle"),
 )
-_STRENGTH = Number("Above 1 smooths more, and below 1 keeps more grain.", "strength", minimum=0.1, maximum=5)
+_STRENGTH = Number(
+    "Above 1 smooths more, and below 1 keeps more grain.", "strength", minimum=0.25, maximum=3, slider=True
+)
 _DOMAIN = Choice(
     "What the values of a speckled image are. Unset is 'intensity'; setting it implies speckle.",
     "domain (speckle)",
@@ -48,7 +50,7 @@ _SIGMA = Levels(
     advanced=True,
 )
 _LOOKS = Levels(
-    "The speckle's equivalent number of looks: a number, or in Python one for each stacked image. Estimated when unset.",
+    "Equivalent looks of the speckle: a number, or in Python one for each stacked image. Estimated when unset.",
     "looks (speckle)",
     advanced=True,
     minimum=0.5,
@@ -158,7 +160,15 @@ def denoise(
 DENOISE = Method(
     denoise,
     Output("denoised", "image", units=AS_INPUT),
-    (Output("removed", "removed", "The input less the result. It should show no anatomy or terrain.", units=AS_INPUT),),
+    (
+        Output(
+            "removed",
+            "removed",
+            "The input less the result. It should show no anatomy or terrain.",
+            units=AS_INPUT,
+            beneath=True,
+        ),
+    ),
     refuses={"phase": "is wrapped phase: unwrap it first, or denoise the complex data that it came from"},
 )
 

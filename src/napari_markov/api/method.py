@@ -17,6 +17,7 @@ class Output:
     help: str = ""
     units: str | None = None
     labels: bool = False
+    beneath: bool = False  # its layer goes below the main one, which it would hide
     needs: str | None = None  # an option without which there is no such output; a header may hold it
 
     def header(self, source: Header) -> Header:

@@ -204,7 +204,9 @@ UNWRAP = Method(
     unwrap,
     Output("unwrapped", "values", units=AS_INPUT),
     (
-        Output("confidence", "confidence", "The chance, from 0 to 1, that each pixel is on the right cycle."),
+        Output(
+            "confidence", "confidence", "The chance, from 0 to 1, that each pixel is on the right cycle.", beneath=True
+        ),
         Output("radians", "phase", "The result in radians, whatever the input's units.", units="rad"),
         Output(
             "displacement",

@@ -14,7 +14,6 @@ from tqdm import tqdm
 
 from napari_markov.api.method import Method
 from napari_markov.cli import plan
-from napari_markov.core.arrays import Array
 from napari_markov.core.options import Painting, Picture, options_of
 from napari_markov.files.matching import check_same_grid
 from napari_markov.files.reading import checked_layout, read, read_dicom

@@ -93,6 +93,7 @@ class Number(Option):
     maximum: float = math.inf
     whole: bool = False
     unit: str = ""
+    slider: bool = False
     metavar = "NUMBER"
 
     def _from_text(self, text: str) -> Any:

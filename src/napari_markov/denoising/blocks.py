@@ -17,7 +17,7 @@ _FINE_SHARE, _MIDDLE_SHARE = 0.35, 0.5  # of a block's frequencies, from the hig
 
 @dataclass(frozen=True)
 class Blocks:
-    """Arrays on a lattice of blocks. Noise is independent between the two bands, so one can choose blocks for the other."""
+    """On a lattice of blocks. Noise is independent between the bands, so one can choose blocks for the other."""
 
     side: Triple
     step: Triple

@@ -103,7 +103,7 @@ def _to_probabilities(scores: Floats) -> None:
 
 @kernel
 def _expect(training: Floats, sample: Floats, rician: bool) -> Floats:
-    """For each sampled neighbourhood: the pulls of the training ones that it explains, summed; and last, their number."""
+    """For each sampled neighbourhood: the summed pulls of the training ones it explains; and last, their number."""
     dimensions, count = sample.shape
     sums, shares = np.zeros((dimensions + 1, count), np.float32), np.empty(count, np.float32)
     for row in range(len(training)):

@@ -1,4 +1,4 @@
-"""One image or volume: its no-data, its noise, and the filter in units of that noise. Slices lie along the first axis."""
+"""One volume, sliced along its first axis: its no-data, its noise, and the filter in units of that noise."""
 
 from dataclasses import dataclass
 

@@ -75,7 +75,9 @@ def despeckle(logarithm: Floats, looks: float, unit_filter: Filter, thorough: bo
     spread, bias = float(np.sqrt(special.polygamma(1, looks))), float(special.digamma(looks) - np.log(looks))
     # With few looks, lone pixels fall so far below the rest that they would pass for detail.
     floor = ndimage.uniform_filter(logarithm, (1, 3, 3)) - _DEEPEST * spread if looks < _FEW_LOOKS else -np.inf
-    estimate = unit_filter.fast((np.maximum(logarithm, floor) - bias) / spread, job.part(0.1 if thorough else 0.9)) * spread
+    estimate = (
+        unit_filter.fast((np.maximum(logarithm, floor) - bias) / spread, job.part(0.1 if thorough else 0.9)) * spread
+    )
     background = ndimage.grey_opening(estimate, (1, 3, 3))
     targets = logarithm - background > np.log(max(special.gammainccinv(looks, _FALSE_TARGETS) / looks, _TARGET))
     calm = np.where(targets, background, logarithm)

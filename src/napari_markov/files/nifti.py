@@ -105,7 +105,9 @@ def read_nifti(path: Path) -> Scan:
     if (declared or header.role == "image") and (labels := as_labels(data, stem(path), declared)) is not None:
         data, header = labels, replace(header, role="labels")
     axes = tuple(range(data.ndim - 3, data.ndim))
-    return Scan(data, stem(path), replace(header, grid=grid, axes=axes, spacing=grid.placement.scale, sources=(path.resolve(),)))
+    return Scan(
+        data, stem(path), replace(header, grid=grid, axes=axes, spacing=grid.placement.scale, sources=(path.resolve(),))
+    )
 
 
 def _check_claims(path: Path, image: Any) -> None:

@@ -94,7 +94,7 @@ def log(x: float) -> float:
 
 @helper
 def least(values: Floats) -> float:
-    """Of numbers that are not negative. Their bits order as integers, whose minimum vectorises as that of floats cannot."""
+    """Of numbers that are not negative. Their bits order as integers, whose minimum vectorises."""
     lowest = np.int32(2**31 - 1)
     for index in range(values.size):
         lowest = min(lowest, _bits_of(values[index]))

@@ -12,11 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
-from napari_markov.core.jit import f32, kernel, routine, unsigned
+from napari_markov.core.jit import f32, i64, kernel, routine, unsigned
 from napari_markov.core.job import Job
 from napari_markov.core.vectors import NARROW, WIDE, load_narrow, load_wide, narrow, store, wide
 from napari_markov.inference.elementary import ONE, ZERO
-from napari_markov.inference.patches import SLACK, Block, Triple, corners, flat_zeros, for_each_block, patch_offsets
+from napari_markov.inference.patches import (
+    SLACK,
+    Block,
+    Triple,
+    corners,
+    flat_zeros,
+    for_each_block,
+    patch_offsets,
+    wide_matrices,
+)
 
 _CONDITION = f32(2e-6)  # of the prior's total variance, added to the noise: float32 can factorise no worse a matrix
 _WIDEST_BLOCK = 512
@@ -67,8 +76,7 @@ def filter_block(
     size, shape, radius = offsets.size, wanted.shape, grouping.radius
     most = (2 * radius[0] + 1) * (2 * radius[1] + 1) * (2 * radius[2] + NARROW)
     distances, places, members = np.empty(most, np.float32), np.empty(most, np.int64), np.empty(WIDE, np.int64)
-    rows, factor = np.zeros((WIDE, WIDE), np.float32), np.zeros((WIDE, WIDE), np.float32)
-    columns, removed = np.zeros((WIDE, WIDE), np.float32), np.zeros((WIDE, WIDE), np.float32)
+    rows, factor, columns, removed = wide_matrices(i64(4))
     flags = wanted.ravel()
     for z in block.z:
         for y in block.y:
@@ -130,7 +138,7 @@ def _measure(
 
 @routine
 def _nearest(distances: Floats, places: Array, found: int, own: int, most: int, members: Array) -> int:
-    """Choose the patch itself and up to `most` in all, by bisecting on the distance. Counting vectorises; sorting does not."""
+    """Choose up to `most`, the patch itself first, by bisection: counting vectorises, and sorting does not."""
     low, high = ZERO, ZERO
     for index in range(found):
         high += distances[index]

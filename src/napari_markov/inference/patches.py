@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.jit import i64, routine
 from napari_markov.core.job import Job
-from napari_markov.core.vectors import WIDE
+from napari_markov.core.vectors import NARROW, WIDE
 
 Triple = tuple[int, int, int]
 SLACK = 2 * WIDE  # floats before and after a flat volume
@@ -35,6 +36,14 @@ def flatten(volume: Array) -> Floats:
     flat = flat_zeros(volume.shape)
     view(flat, volume.shape)[...] = volume
     return flat
+
+
+@routine
+def wide_matrices(count: int) -> Floats:
+    """Square matrices of zeros, with each row a wide vector that straddles no more cache lines than it must."""
+    memory = np.zeros(count * WIDE * WIDE + NARROW, np.float32)
+    skip = -i64(memory.ctypes.data) // 4 % NARROW
+    return memory[skip : skip + count * WIDE * WIDE].reshape(count, WIDE, WIDE)
 
 
 def patch_offsets(patch: Triple, shape: Triple) -> Array:

@@ -6,11 +6,20 @@ from functools import reduce
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
-from napari_markov.core.jit import f32, kernel, routine
+from napari_markov.core.jit import f32, i64, kernel, routine
 from napari_markov.core.job import Job
 from napari_markov.core.vectors import WIDE, load_wide, store, wide
 from napari_markov.inference.elementary import ONE, TINY, ZERO
-from napari_markov.inference.patches import SLACK, Block, Triple, corners, flat_zeros, for_each_block, patch_offsets
+from napari_markov.inference.patches import (
+    SLACK,
+    Block,
+    Triple,
+    corners,
+    flat_zeros,
+    for_each_block,
+    patch_offsets,
+    wide_matrices,
+)
 
 _THRESHOLD = f32(2.7**2)  # in units of the noise's variance
 _BLOCK = 16
@@ -42,7 +51,7 @@ def shrink_patches(
     first = pilot is not None  # the second pass takes other positions than the first
     places = corners(shape[0], depth, min(step, depth), first), corners(shape[1], height, min(step, height), first)
     starts = np.arange(0, shape[2] - width + 1, WIDE)
-    # A vector may run on into the next rows, though it adds only zeros there: so a block is whole rows, and tall enough.
+    # A vector may run on into the next rows, adding only zeros there: so a block is whole rows, and tall enough.
     sides = _BLOCK if shape[1] * shape[2] > WIDE else shape[0], max(_BLOCK, height + WIDE // shape[2] + 2), shape[2]
     for_each_block(
         lambda block: shrink_block(data, guide, shape, offsets, *model, block, total, weight),
@@ -87,8 +96,8 @@ def shrink_block(
     weight: Floats,
 ) -> None:
     count = offsets.size
-    values, guide = np.empty(WIDE * WIDE, np.float32), np.empty(WIDE * WIDE, np.float32)
-    spare, inside = np.empty(WIDE * WIDE, np.float32), np.empty(WIDE, np.float32)
+    values, guide, spare = wide_matrices(i64(3))
+    inside = np.empty(WIDE, np.float32)
     forward, inverse = matrices[0], matrices[1]
     for x in block.x:
         for lane in range(WIDE):

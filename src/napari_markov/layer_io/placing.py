@@ -43,7 +43,10 @@ def header_for(path: str, shape: tuple[int, ...], settings: dict[str, Any]) -> H
         return None
     grids = [header.grid for header in under if header.grid is not None]
     if any(grids[-1].difference(grid) for grid in grids):
-        raise FileError(path, "could belong to several open scans that lie in different places: paint with the widget's Paint button, or close the others")
+        raise FileError(
+            path,
+            "could belong to several open scans that lie in different places: paint with the widget's Paint button, or close the others",
+        )
     images = [header for header in under if header.role != "labels"]  # a mask may be stored in another order
     return (images or under)[-1].for_result(None)
 

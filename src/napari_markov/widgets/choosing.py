@@ -25,7 +25,8 @@ def likely_source(layers: Sequence[Layer], hint: str, others: Iterable[str]) -> 
     others = list(others)
 
     def merit(layer: Layer) -> tuple[bool, ...]:
-        return RECORD not in layer.metadata, not any(_suits(layer, other) for other in others), _suits(layer, hint)
+        named = _suits(layer, hint)
+        return RECORD not in layer.metadata, not any(_suits(layer, other) for other in others), named
 
     return max(layers, key=merit, default=None)
 

@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 from typing import Any
 
-from magicgui.widgets import CheckBox, ComboBox, LineEdit
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, LineEdit
 from napari.layers import Layer
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QComboBox, QWidget
@@ -72,10 +72,13 @@ class LayerControl(Control):
 def control_for(name: str, option: Option, default: Any) -> Control:
     if isinstance(option, Picture | Painting):
         return LayerControl(name, option, optional=default is None)
+    if isinstance(option, Number) and option.slider:
+        return Control(name, option, FloatSlider(value=default, min=option.minimum, max=option.maximum, step=0.05))
     if isinstance(option, Number | AxisNumbers):
         return TypedControl(name, option, default)
     if isinstance(option, Choice):
-        return Control(name, option, ComboBox(choices=option.choices, value=default))
+        choices = [(option.unset, None)] * (default is None) + [(choice, choice) for choice in option.choices]
+        return Control(name, option, ComboBox(choices=choices, value=default))
     if isinstance(option, Switch):
         return Control(name, option, CheckBox(value=default, text=""))
     raise TypeError(f"{name} has a label, but there is no control for {type(option).__name__}.")

@@ -1,16 +1,13 @@
-"""Reading layers as arguments, and placing results on their source's grid."""
+"""Reading layers as arguments."""
 
-from collections.abc import Mapping
 from copy import copy
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels, Layer
+from napari.layers import Labels, Layer
 
-from napari_markov.api.method import Output
 from napari_markov.files.scan import Header
-from napari_markov.layer_io import HEADER, RECORD
 from napari_markov.layer_io.placing import header_in
 
 _GEOMETRY = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
@@ -47,38 +44,3 @@ def lies_on(layer: Layer, source: Layer) -> bool:
         if not np.allclose(np.asarray(layer.world_to_data(world))[-shared:], corner, rtol=0, atol=0.5):
             return False
     return True
-
-
-def console_call(function: str, arguments: Mapping[str, Any]) -> str:
-    """Python for napari's console, given ``import napari_markov as nm``."""
-
-    def spell(value: Any) -> str:
-        if isinstance(value, Layer):
-            return f"viewer.layers[{value.name!r}].data{'[0]' * value.multiscale}"
-        return repr(value)
-
-    (_, source), *others = arguments.items()
-    return f"nm.{function}({', '.join([spell(source), *(f'{name}={spell(value)}' for name, value in others)])})"
-
-
-class Destination:
-    """What results need from their source, taken before the run: the source may be renamed or removed during it."""
-
-    def __init__(self, source: Layer, call: str) -> None:
-        self._name, self._metadata, self._call = source.name, dict(source.metadata), call
-        self._geometry, self._header = geometry_of(source), header_of(source)
-
-    def add(self, viewer: Any, result: Any, output: Output, style: Mapping[str, Any]) -> None:
-        found = {item.name: getattr(result, item.name) for item in fields(result) if item.repr}
-        metadata = self._metadata | {RECORD: {"call": f"{self._call}.{output.attribute}", **found}}
-        if header_in(metadata):
-            metadata[HEADER] = output.header(self._header)
-        settings = {name: copy(value) for name, value in self._geometry.items()} | dict(style)
-        settings |= {"name": f"{self._name} {output.title}", "metadata": metadata}
-        data = getattr(result, output.attribute)
-        if output.labels:
-            viewer.layers.append(Labels(data, **settings))
-        else:
-            # Below any strokes, which would vanish under it. A last axis of three or four is not colour.
-            images = [index for index, other in enumerate(viewer.layers) if isinstance(other, Image)]
-            viewer.layers.insert(max(images, default=-1) + 1, Image(data, rgb=False, **settings))

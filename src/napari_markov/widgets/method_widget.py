@@ -26,8 +26,10 @@ from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.controls import rich_tooltip
+from napari_markov.widgets.destination import Destination, console_call
 from napari_markov.widgets.form import Form
-from napari_markov.widgets.layers import Destination, console_call, full_data, header_of
+from napari_markov.widgets.layers import full_data, header_of
+from napari_markov.widgets.preview import region_on_show
 from napari_markov.widgets.task import Report, Task
 
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
@@ -43,7 +45,9 @@ Outcome = tuple[Any, str, list[tuple[Output, dict[str, Any]]]]  # the result, it
 
 
 class MethodWidget(QWidget):
-    def __init__(self, viewer: Any, method: Method, compilation: Compilation, hints: Hints, style: Style) -> None:
+    def __init__(
+        self, viewer: Any, method: Method, compilation: Compilation, hints: Hints, style: Style, previews: bool = False
+    ) -> None:
         super().__init__()
         _living.add(self)
         self.destroyed.connect(lambda: _living.discard(self))
@@ -54,9 +58,13 @@ class MethodWidget(QWidget):
         self.form = Form(viewer, method.function, hints)
         self.extras = {extra.title: QCheckBox(extra.title) for extra in method.extras}
         self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
+        self.preview_button = QPushButton("Preview")
+        self._previews: list[Layer] = []
         self.progress_bar, self.status = QProgressBar(), QLabel()
         self._lay_out()
-        self.run_button.clicked.connect(self._run)
+        self.preview_button.setVisible(previews)
+        self.preview_button.clicked.connect(lambda: self._run(preview=True))
+        self.run_button.clicked.connect(lambda: self._run(preview=False))
         self.cancel_button.clicked.connect(self._cancel)
         self._set_task(None)
         if not compilation.is_done():
@@ -84,6 +92,8 @@ class MethodWidget(QWidget):
             extras.addWidget(self.extras[extra.title], *divmod(place, _EXTRAS_IN_A_ROW))
         self.run_button.setToolTip("Add the result as new layers.")
         self.cancel_button.setToolTip("Stop, and add nothing.")
+        self.preview_button.setToolTip("Try the settings on the middle of the slice on show. The next run replaces it.")
+        buttons.addWidget(self.preview_button, 1)
         buttons.addWidget(self.run_button, 2)
         buttons.addWidget(self.cancel_button, 1)
         self.status.setWordWrap(True)
@@ -104,7 +114,7 @@ class MethodWidget(QWidget):
         layout.addWidget(scroll)
         self.setMinimumWidth(_MIN_WIDTH)
 
-    def _run(self) -> None:
+    def _run(self, preview: bool) -> None:
         try:
             arguments = self.arguments()
         except ValueError as error:
@@ -112,9 +122,12 @@ class MethodWidget(QWidget):
             return
         method, style = self._method, self._style
         outputs = method.outputs(self._wanted_extras())
-        outputs.sort(key=lambda output: output.title != "confidence")  # lowest, so that it hides no result
-        destination = Destination(self.form.source, console_call(method.function.__name__, arguments))
+        outputs.sort(key=lambda output: not output.beneath)
+        region = region_on_show(self._viewer, self.form.source, arguments.get("axes")) if preview else None
+        destination = Destination(self.form.source, console_call(method.function.__name__, arguments), region)
         values = {name: full_data(value) if isinstance(value, Layer) else value for name, value in arguments.items()}
+        if region is not None:
+            values |= {name: region.cut(values[name]) for name, value in arguments.items() if isinstance(value, Layer)}
 
         def work(report: Report) -> Outcome:
             result = method.function(**values, progress=report)
@@ -146,8 +159,11 @@ class MethodWidget(QWidget):
         else:
             result, summary, layers = outcome.result()
             self._say(f"Done in {time.perf_counter() - started:.2f} s. {summary}")
-            for output, style in layers:
-                destination.add(self._viewer, result, output, style)
+            for stale in self._previews:
+                if stale in self._viewer.layers:
+                    self._viewer.layers.remove(stale)
+            added = [destination.add(self._viewer, result, output, style) for output, style in layers]
+            self._previews = added if destination.is_preview else []
 
     def _compiled(self, _: Future[None]) -> None:
         if self.status.text() == _COMPILING:
@@ -156,6 +172,7 @@ class MethodWidget(QWidget):
     def _set_task(self, task: Task | None) -> None:
         self._task = task
         self.run_button.setEnabled(task is None)
+        self.preview_button.setEnabled(task is None)
         self.cancel_button.setEnabled(task is not None)
         self.progress_bar.setVisible(task is not None)
         self._show_progress(0)
