@@ -24,7 +24,7 @@ def test_the_default_beats_fast_which_beats_non_local_means(head, rng):
 def test_rician_sigma_is_found(head, head_slice, rng, scene, sigma):
     truth = head_slice if scene == "slice" else ndimage.gaussian_filter(head, 0.6)
     noisy = magnitude_noise(truth, sigma, rng)
-    noisy = {"no air": noisy[10:30, 18:54, 16:48], "zeroed": noisy * (truth > 20)}.get(scene, noisy)
+    noisy = noisy[10:30, 18:54, 16:48] if scene == "no air" else noisy * (truth > 20) if scene == "zeroed" else noisy
     result = nm.denoise(noisy, noise="rician", method="fast")
     assert np.mean(result.sigma) == pytest.approx(sigma, rel=0.06)
     assert not result.image[noisy == 0].any()
@@ -107,6 +107,12 @@ def test_speckle_goes_while_the_mean_and_the_targets_stay(farmland, rng, looks, 
     assert result.image.mean() == pytest.approx(noisy.mean(), rel=0.01)
     assert np.median(result.image[targets] / noisy[targets]) == pytest.approx(1, rel=0.01)
     assert np.median((result.image / farmland)[farmland == 0.05]) == pytest.approx(1, abs=0.25)
+
+
+def test_backscatter_in_decibels_is_recognised(farmland, rng):
+    noisy = 10 * np.log10(speckle(farmland, 4, rng)) - 12
+    result = nm.denoise(noisy, method="fast")
+    assert (result.noise, result.looks) == ("speckle", pytest.approx(4, rel=0.1))
 
 
 def test_the_domains_of_speckle_agree(farmland, rng):

@@ -37,10 +37,10 @@ _STRENGTH = Number(
     "Above 1 smooths more, and below 1 keeps more grain.", "strength", minimum=0.25, maximum=3, slider=True
 )
 _DOMAIN = Choice(
-    "What the values of a speckled image are. Unset is 'intensity'; setting it implies speckle.",
+    "What the values of a speckled image are. Unset is 'intensity', or 'dB' for values typical of that; "
+    "setting it implies speckle.",
     "domain (speckle)",
     advanced=True,
-    unset="intensity",
     choices=("intensity", "amplitude", "dB"),
 )
 _SIGMA = Levels(
@@ -123,6 +123,7 @@ def denoise(
     from napari_markov.core.job import start_job
     from napari_markov.denoising.compilation import DENOISING
     from napari_markov.denoising.image import Settings
+    from napari_markov.denoising.levels import looks_like_decibels
     from napari_markov.denoising.series import Volumes, check_not_phase, denoise_series, kind_of_noise
 
     shape = image_shape("image", image)
@@ -142,9 +143,12 @@ def denoise(
         valid &= planes.spread("mask", marks)
     if values.dtype.kind != "c":
         check_not_phase(values, valid)
-    noise = noise or kind_of_noise(values, valid, Volumes(stack, spacing))
-    if noise == "speckle" and sigma is not None:
-        noise = "gaussian"
+    could_be_speckle = sigma is None and (len(stack.axes) < 3 or (axes is None and spacing is None))
+    if could_be_speckle and domain is None and noise in (None, "speckle") and looks_like_decibels(values[valid]):
+        noise, domain = "speckle", "dB"
+    if noise is None:
+        noise = kind_of_noise(values, valid, Volumes(stack, spacing))
+        noise = "rician" if noise == "speckle" and not could_be_speckle else noise
     if noise == "speckle" and axes is None and len(shape) == 3 and 1 not in shape:
         stack, spacing = Stack(shape, (1, 2)), None
     _check_values(values, valid, noise, domain, method, coils)

@@ -52,7 +52,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, lan
 def _loader(lanes: int) -> Any:
     def declare(_typing: Any, array: Any, offset: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            return builder.load(_address(context, builder, array, *arguments, lanes), align=4)
+            return builder.load(_address(context, builder, array, arguments[0], arguments[1], lanes), align=4)
 
         return _VectorType(lanes)(array, types.intp), emit
 
@@ -68,7 +68,9 @@ def _filler(lanes: int) -> Any:
 
 def _declare_store(_typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2], vector.lanes), align=4)
+        builder.store(
+            arguments[2], _address(context, builder, array, arguments[0], arguments[1], vector.lanes), align=4
+        )
 
     return types.none(array, types.intp, vector), emit
 

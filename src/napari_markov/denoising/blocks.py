@@ -53,5 +53,5 @@ def _measure(volume: Floats, valid: Bools, side: Triple) -> Blocks:
     mean = rows.mean(axis=1)
     power = np.square((rows - mean[:, None]) @ reduce(np.kron, map(dct_matrix, side)).T)
     fine_power, middle_power = (power[:, band].mean(axis=1).reshape(lattice) for band in (fine, middle))
-    usable = whole.reshape(-1, size).all(axis=1).reshape(lattice)
+    usable = np.asarray(whole.reshape(-1, size).all(axis=1)).reshape(lattice)
     return Blocks(side, (depth, height, width), usable, mean.reshape(lattice), fine_power, middle_power, fine, middle)

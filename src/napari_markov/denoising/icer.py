@@ -23,7 +23,9 @@ _VOXELS_A_TASK = 2**14
 def denoise_icer(data: Floats, valid: Bools, rician: bool, strength: float, job: Job) -> Floats:
     sample = fit_sample(data, valid, rician, job.part(0.1))
     width = strength * max(kernel_width(sample), _NARROWEST)
+    job.checkpoint()
     padded = np.pad(most_likely(data) if rician else data, 1, "edge")
+    job.checkpoint()
     offsets, inner = _offsets(data.shape), (slice(1, -1),) * 3
     places = np.flatnonzero(np.pad(valid, 1))
     tasks = np.array_split(np.arange(places.size), places.size // _VOXELS_A_TASK + 1)

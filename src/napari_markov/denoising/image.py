@@ -125,8 +125,8 @@ def _sigma_of(image: Array, measured: Bools, settings: Settings) -> Level:
 
 def _despeckle(image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
     gain, is_log = float(_LOG_INTENSITY[settings.domain]), settings.domain == "dB"
-    values = np.where(measured, image, 1)
-    logarithm = gain * (values if is_log else np.log(values))
+    logarithm: Array = np.where(measured, image, 1)
+    logarithm = gain * (logarithm if is_log else np.log(logarithm))
     centre = float(np.mean(logarithm[measured], dtype=float))
     logarithm = _filled(np.ascontiguousarray(logarithm - centre, np.float32), measured)
     design, correlations = (

@@ -14,6 +14,7 @@ _UNEVEN = 1.3  # the ratio of high to low levels from which they are more than c
 _DARK = 4  # deviations; above it Rician noise is as good as Gaussian
 _FLOORED = 1.5  # a magnitude's mean is never below 1.9 deviations
 _PROPORTIONAL = 0.7  # the slope of log deviation on log mean: one for speckle, a half for photons
+_MISMATCH = 0.4  # in log deviation over the whole range; anatomy too is rougher where it is bright, but by less
 _WIDE_RANGE, _GRAINY = 0.25, 0.15  # the spread of log means that shows that slope; deviation over mean
 
 
@@ -28,7 +29,7 @@ def tell_noise(blocks: Blocks, lowest: float, zeroed_background: bool) -> str:
         dark, bright = level <= np.quantile(level, 0.2), level >= np.quantile(level, 0.8)
         rise = np.median(level[bright]) - np.median(level[dark])
         slope = (np.median(scatter[bright]) - np.median(scatter[dark])) / max(rise, 1e-9)
-        if slope > _PROPORTIONAL and rise > _WIDE_RANGE:
+        if slope > max(_PROPORTIONAL, 1 - _MISMATCH / max(rise, 1e-9)) and rise > _WIDE_RANGE:
             return "speckle"
         if rise <= 2 * _WIDE_RANGE and np.median(deviation / mean) > _GRAINY and slope > _PROPORTIONAL / 2:
             return "speckle"
@@ -36,14 +37,20 @@ def tell_noise(blocks: Blocks, lowest: float, zeroed_background: bool) -> str:
     return "rician" if darkest > _FLOORED and (darkest < _DARK or zeroed_background) else "gaussian"
 
 
-def even_variance(blocks: Blocks, magnitude: Magnitude | None = None, gains: tuple[float, float] = (1, 1)) -> float:
-    """One variance for the image. `gains` are the fine and the middle power of unit noise."""
+def looks_like_decibels(values: Array) -> bool:
+    """Calibrated backscatter lies well below zero, and above any radar's noise floor."""
+    low, middle, high = np.percentile(values[:: values.size // 10_000 | 1], (2, 50, 98)) if values.size else (0, 0, 0)
+    return bool(low > -60 and -35 < middle < -3 and 3 < high - low < 60)
+
+
+def even_variance(blocks: Blocks, magnitude: Magnitude | None = None, choosy: bool = True) -> float:
+    """One variance for the image. Choosing blocks by their detail is unbiased only while the two bands differ."""
     usable = blocks.usable & (blocks.fine > 0)
     if not usable.any():
         return 0.0
-    fine, middle, mean = blocks.fine[usable] / gains[0], blocks.middle[usable] / gains[1], blocks.mean[usable]
+    fine, middle, mean = blocks.fine[usable], blocks.middle[usable], blocks.mean[usable]
     variance = np.median(fine)
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if choosy else 0):
         power, weights = _evidence(fine, middle, mean, variance, magnitude)
         variance = np.average(power, weights=weights)
     return float(variance)
@@ -67,7 +74,7 @@ def estimate_sigma(blocks: Blocks, shape: tuple[int, ...], magnitude: Magnitude 
     low, high = np.sqrt(np.quantile(variance[usable], (0.05, 0.95)))
     if high < _UNEVEN * low:
         return float(np.sqrt(overall))
-    sigma = np.sqrt(variance, dtype=np.float32)
+    sigma: Floats = np.sqrt(variance, dtype=np.float32)
     for axis, (length, side, step) in enumerate(zip(shape, blocks.side, blocks.step, strict=True)):
         place = np.clip((np.arange(length) - (side - 1) / 2) / step, 0, sigma.shape[axis] - 1)
         below = place.astype(int)

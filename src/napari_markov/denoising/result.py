@@ -17,6 +17,8 @@ class DenoiseResult:
         In the input's shape and units; NaN at no-data. It has double precision if the input had.
     noise : str
         ``"rician"``, ``"gaussian"`` or ``"speckle"``.
+    domain : str or None
+        For speckle, what the values were taken to be.
     sigma : float, array or None
         The noise's standard deviation (for a magnitude or complex image, that of each of its two parts): a number, one
         for each image of a stack, or a map of the input's shape where it varies. None for speckle.
@@ -28,6 +30,7 @@ class DenoiseResult:
 
     image: Array = field(repr=False)
     noise: str
+    domain: str | None
     sigma: float | Array | None
     looks: float | Array | None
     source: Array = field(repr=False)
@@ -43,7 +46,7 @@ class DenoiseResult:
         low, high = levels.min(), levels.max()
         level = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
         return (
-            f"Speckle of {level} looks."
+            f"Speckle of {level} looks, as {self.domain}."
             if self.noise == "speckle"
             else f"{self.noise.capitalize()} noise, sigma {level}."
         )

@@ -39,9 +39,9 @@ class Volumes:
 def check_not_phase(image: Array, valid: Bools) -> None:
     """Values that span one cycle and often jump by it. Averaging across a wrap gives nonsense."""
     low, high = value_range(image, valid)
-    if 0.97 * tau < high - low < 1.001 * tau and (abs(low + np.pi) < 0.1 or abs(low) < 0.1) and image.shape[-1] > 1:
+    if 0.9 * tau < high - low < 1.001 * tau and (abs(low + high) < 0.4 or abs(low) < 0.4) and image.shape[-1] > 1:
         steps = abs(np.diff(np.where(valid, image, np.nan)))
-        if np.count_nonzero(steps > 0.9 * tau) > _MIN_WRAPS * steps.size + 4:
+        if np.count_nonzero(steps > 0.8 * tau) > _MIN_WRAPS * steps.size + 4:
             raise ValueError("image is wrapped phase: unwrap it first, or denoise the complex data that it came from.")
 
 
@@ -90,12 +90,13 @@ def denoise_series(
     if not valid.all():
         clean[~valid] = np.nan
     level = _gather(found, stacked, volumes, image.real.dtype)
-    return DenoiseResult(clean, settings.noise, *((None, level) if name == "looks" else (level, None)), image)
+    sigma, looks = (None, level) if name == "looks" else (level, None)
+    return DenoiseResult(clean, settings.noise, settings.domain if sigma is None else None, sigma, looks, image)
 
 
 def _gather(found: list[Level], stacked: tuple[int, ...], volumes: Volumes, dtype: np.dtype[Any]) -> float | Array:
     if not any(map(np.ndim, found)):
-        return np.reshape(found, stacked) if stacked else float(found[0])
+        return np.array(found).reshape(stacked) if stacked else float(found[0])
     whole = np.empty(volumes.stack.shape, dtype)
     for index, level in zip(volumes.stack.indices(), found, strict=True):
         volumes.at(whole, index)[...] = level

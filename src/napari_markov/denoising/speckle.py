@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg, ndimage, optimize, special
 
-from napari_markov.core.arrays import Bools, Floats
+from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.job import Job
 from napari_markov.denoising.blocks import measure_blocks
 from napari_markov.denoising.filtering import Filter, Round
@@ -26,7 +27,7 @@ _FALSE_TARGETS = 1e-10  # the chance that speckle alone passes for a point targe
 _MEAN_WINDOW = 41
 
 
-def estimate_correlations(logarithm: Floats, valid: Bools) -> list[tuple[float, ...]]:
+def estimate_correlations(logarithm: Array, valid: Bools) -> list[tuple[float, ...]]:
     """Along each axis, from a lag of one."""
     middle = len(logarithm) // 2
     plane = np.where(valid[middle], logarithm[middle], np.nan)
@@ -39,7 +40,7 @@ def _gaussian_shape(first: float) -> tuple[float, ...]:
     return tuple(min(first, _MOST_CORRELATED) ** (lag * lag) for lag in range(1, 6))
 
 
-def _correlation_down(image: Floats) -> float:
+def _correlation_down(image: Array) -> float:
     """From differences of one and two rows, in the calmer blocks, once a difference across has removed the scene."""
     rows, columns = ((length - 2) // _BLOCK for length in image.shape)
     if min(rows, columns) < 1:
@@ -56,13 +57,17 @@ def _correlation_down(image: Floats) -> float:
     return float(np.interp(far[calm].sum() / near[calm].sum(), (1 - candidates**4) / (1 - candidates), candidates))
 
 
-def estimate_looks(logarithm: Floats, valid: Bools, patch: Triple, correlations: Sequence[Sequence[float]]) -> float:
+def estimate_looks(logarithm: Array, valid: Bools, patch: Triple, correlations: Sequence[Sequence[float]]) -> float:
     blocks = measure_blocks(logarithm, valid, patch)
     along = [
         linalg.toeplitz(np.r_[1, lags, np.zeros(n)][:n]) for lags, n in zip(correlations, blocks.side, strict=True)
     ]
     gains = coefficient_variances(along)
-    variance = even_variance(blocks, gains=(gains[blocks.fine_band].mean(), gains[blocks.middle_band].mean()))
+    fine, middle = blocks.fine / gains[blocks.fine_band].mean(), blocks.middle / gains[blocks.middle_band].mean()
+    # Correlated speckle has almost no power at the highest frequencies, so a small error in its shape would count much.
+    variance = even_variance(
+        replace(blocks, fine=middle if any(correlations) else fine, middle=middle), choosy=not any(correlations)
+    )
     if variance <= special.polygamma(1, MOST_LOOKS):
         return MOST_LOOKS
     if variance >= special.polygamma(1, 1):
@@ -70,43 +75,44 @@ def estimate_looks(logarithm: Floats, valid: Bools, patch: Triple, correlations:
     return float(optimize.brentq(lambda looks: special.polygamma(1, looks) - variance, 1, MOST_LOOKS))
 
 
-def despeckle(logarithm: Floats, looks: float, unit_filter: Filter, thorough: bool, job: Job) -> Floats:
-    """From the logarithm of the intensity to that of its mean."""
+def despeckle(logarithm: Array, looks: float, unit_filter: Filter, thorough: bool, job: Job) -> Array:
+    """From the logarithm of the intensity, which is changed, to that of its mean."""
     spread, bias = float(np.sqrt(special.polygamma(1, looks))), float(special.digamma(looks) - np.log(looks))
     # With few looks, lone pixels fall so far below the rest that they would pass for detail.
-    floor = ndimage.uniform_filter(logarithm, (1, 3, 3)) - _DEEPEST * spread if looks < _FEW_LOOKS else -np.inf
+    floor: Any = ndimage.uniform_filter(logarithm, (1, 3, 3)) - _DEEPEST * spread if looks < _FEW_LOOKS else -np.inf
     estimate = (
         unit_filter.fast((np.maximum(logarithm, floor) - bias) / spread, job.part(0.1 if thorough else 0.9)) * spread
     )
     background = ndimage.grey_opening(estimate, (1, 3, 3))
     targets = logarithm - background > np.log(max(special.gammainccinv(looks, _FALSE_TARGETS) / looks, _TARGET))
-    calm = np.where(targets, background, logarithm)
-    estimate[targets] = background[targets]
-    del background
+    peaks = logarithm[targets]
+    logarithm[targets] = estimate[targets] = background[targets]
+    del background, floor
     if thorough:
-        estimate = _refine(calm, estimate, looks, unit_filter, job.part(0.85))
-    estimate += _missing_brightness(calm, estimate, unit_filter.wanted)
-    estimate[targets] = logarithm[targets]
+        estimate = _refine(logarithm, estimate, looks, unit_filter, job.part(0.85))
+    estimate += _missing_brightness(logarithm, estimate, unit_filter.wanted)
+    estimate[targets] = peaks
     return estimate
 
 
-def _refine(logarithm: Floats, estimate: Floats, looks: float, unit_filter: Filter, job: Job) -> Floats:
+def _refine(logarithm: Array, estimate: Array, looks: float, unit_filter: Filter, job: Job) -> Array:
     """Fisher scoring: the ratio to the estimate is less noisy than the logarithm, with its long tail of dark pixels."""
-    spread = looks**-0.5
+    spread: float = looks**-0.5
 
-    def observe(current: Floats) -> Floats:
+    def observe(current: Array) -> Array:
         ratio = logarithm - current * spread
         linear = np.expm1(np.minimum(ratio, 80))
-        return current + np.minimum(linear, np.maximum(ratio, _CLIP * spread)) / spread
+        return np.asarray(current + np.minimum(linear, np.maximum(ratio, _CLIP * spread)) / spread)
 
     # The logarithm weakens a correlation by about this factor.
     gain = float(looks * special.polygamma(1, looks))
     correlations = [_gaussian_shape(lags[0] * gain) if lags else () for lags in unit_filter.correlations]
     speckle_filter = replace(unit_filter, design=unit_filter.design._replace(rounds=_ROUNDS), correlations=correlations)
-    return speckle_filter.refine(observe, estimate / spread, job) * spread
+    estimate /= spread
+    return speckle_filter.refine(observe, estimate, job) * spread
 
 
-def _missing_brightness(logarithm: Floats, estimate: Floats, valid: Bools) -> Floats:
+def _missing_brightness(logarithm: Array, estimate: Array, valid: Bools) -> Array:
     """Smoothing a logarithm darkens textured ground. This gives back the mean intensity over a wide window."""
     window = (1, _MEAN_WINDOW, _MEAN_WINDOW)
     # Ratios, so that a bright town does not outweigh the water beside it; then what is still missing overall.

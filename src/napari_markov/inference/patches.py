@@ -48,7 +48,7 @@ def wide_matrices(count: int) -> Floats:
 
 def patch_offsets(patch: Triple, shape: Triple) -> Array:
     """From a patch's corner to each of its voxels."""
-    return np.ravel_multi_index(tuple(np.indices(patch).reshape(3, -1)), shape).astype(np.int64)
+    return np.asarray(np.ravel_multi_index(tuple(np.indices(patch).reshape(3, -1)), shape), np.int64)
 
 
 def corners(length: int, side: int, step: int, first: int = 0) -> Array:

@@ -45,7 +45,7 @@ def header_for(path: str, shape: tuple[int, ...], settings: dict[str, Any]) -> H
     if any(grids[-1].difference(grid) for grid in grids):
         raise FileError(
             path,
-            "could belong to several open scans that lie in different places: paint with the widget's Paint button, or close the others",
+            "could belong to several open scans in different places: use a widget's Paint button, or close the others",
         )
     images = [header for header in under if header.role != "labels"]  # a mask may be stored in another order
     return (images or under)[-1].for_result(None)

@@ -8,7 +8,7 @@ from napari.layers import Layer
 
 from napari_markov.widgets.layers import geometry_of, shape_of
 
-_VOXELS = 200_000  # a fraction of a second's work
+_PLANE_SIDE, _SLAB_SIDE = 320, 256  # a fraction of a second's work
 _SLICES = 5  # of a volume: enough for its patches to reach across
 
 
@@ -36,7 +36,7 @@ def region_on_show(viewer: Any, layer: Layer, spatial: tuple[int, ...] | None) -
     world = np.array(dims.point)
     world[list(dims.order[-2:])] = viewer.scene.camera.center[-2:]
     middle = np.clip(np.rint(layer.world_to_data(world)).astype(int), 0, np.subtract(shape, 1))
-    side = int((_VOXELS / (_SLICES if across else 1)) ** 0.5)
+    side = _SLAB_SIDE if across else _PLANE_SIDE
     box, shown = [], []
     for axis, (centre, length) in enumerate(zip(middle.tolist(), shape, strict=True)):
         size = min(side if axis in plane else _SLICES if axis in across else 1, length)

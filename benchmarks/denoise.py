@@ -1,0 +1,81 @@
+"""PSNR and time beside the peers, which are told the noise level that we must estimate. Prints Markdown tables."""
+
+import time
+
+import bm3d
+import bm4d
+import numpy as np
+from dipy.denoise.nlmeans import nlmeans
+from scipy import special
+from skimage import data
+
+import napari_markov as nm
+from napari_markov import simulation
+from napari_markov.denoising.magnitude import magnitude_of
+
+METHODS = ("default", "fast", "icer")
+
+
+def timed(run):
+    start = time.perf_counter()
+    return run(), time.perf_counter() - start
+
+
+def psnr(estimate, truth, where=...):
+    return 10 * np.log10(255**2 / np.mean((estimate - truth)[where] ** 2))
+
+
+def row(*cells):
+    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in cells), "|", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    print("|---" + "|--:" * (len(cells) - 1) + "|")
+
+
+def block_matching(noisy, sigma):
+    return (bm3d.bm3d if noisy.ndim == 2 else bm4d.bm4d)(noisy.astype(float), sigma)
+
+
+def rician(name, truth, sigma, rng):
+    noisy = simulation.magnitude_noise(truth, sigma, rng)
+    results = [nm.denoise(noisy, noise="rician", method=method).image for method in METHODS]
+    results.append(sigma * magnitude_of(1).signal(block_matching(noisy, sigma) / sigma))
+    scores = [psnr(result, truth, truth > 10) for result in results]
+    row(
+        f"{name}, sigma {sigma}",
+        *scores,
+        psnr(nlmeans(noisy, sigma, rician=True), truth, truth > 10) if truth.ndim == 3 else "",
+    )
+
+
+def speckled(name, amplitude, looks, rng):
+    noisy = simulation.speckle(amplitude**2, looks, rng)
+    results = [nm.denoise(noisy, noise="speckle", method=method).image for method in METHODS[:2]]
+    logarithm = np.log(noisy) - special.digamma(looks) + np.log(looks)
+    results.append(np.exp(block_matching(logarithm, float(special.polygamma(1, looks)) ** 0.5)))
+    row(f"{name}, looks {looks}", *(psnr(np.sqrt(result), amplitude) for result in results))
+
+
+def race(shape, rng):
+    noisy = simulation.magnitude_noise(simulation.head(rng, shape)[0], 20, rng)
+    seconds = [timed(lambda m=method: nm.denoise(noisy, noise="rician", method=m))[1] for method in METHODS]
+    seconds.append(timed(lambda: nlmeans(noisy, 20, rician=True, num_threads=-1))[1])
+    row(" x ".join(map(str, shape)), *seconds, timed(lambda: block_matching(noisy, 20))[1] if noisy.size < 3e5 else "")
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    head = simulation.head(rng, (110, 130, 110))[0]
+    heading("Rician noise", *METHODS, "BM3D or BM4D", "DIPY")
+    for sigma in (10, 30):
+        rician("Phantom volume", head[30:78, 10:58, 30:78], sigma, rng)
+        rician("Phantom slice", head[55], sigma, rng)
+    heading("Speckle", *METHODS[:2], "BM3D of the logarithm")
+    for name, looks in (("grass", 4), ("text", 1), ("cell", 2)):
+        speckled(f"scikit-image's {name}", getattr(data, name)()[:256, :256].clip(1).astype(float), looks, rng)
+    heading("Seconds", *METHODS, "DIPY", "BM4D")
+    for shape in ((50, 60, 70), (181, 217, 181)):
+        race(shape, rng)
