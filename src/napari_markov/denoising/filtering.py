@@ -80,7 +80,12 @@ class Filter:
         for turn, plan in enumerate(design.rounds):
             data = observe(estimate)
             mixed, estimate = (flatten(estimate + share * (data - estimate)) for share in (plan.residue, plan.detail))
-            grouping = Grouping(design.search, design.step, plan.members)
+            # Earlier rounds start fewer groups. A voxel that none of them reaches keeps its estimate.
+            last = turn == len(design.rounds) - 1
+            z, y, x = (
+                min(step, side) + (not last and side > 1) for step, side in zip(design.step, design.patch, strict=True)
+            )
+            grouping = Grouping(design.search, (z, y, x), plan.members)
             noise = self._covariances(plan.caution * plan.residue**2)
             estimate = view(
                 filter_groups(mixed, estimate, self.wanted, noise, grouping, turn, job.part(0.9)), data.shape

@@ -48,7 +48,7 @@ def filter_groups(
     noise[:count, :count] = reduce(np.kron, covariances)
     white = np.count_nonzero(noise) == count
     shifts = (turn * 2 + turn // 2, turn * 2 + (turn + 1) // 2 % 2 * (turn > 1), turn * 2 + turn // 2)
-    places = [corners(*each) for each in zip(shape, patch, map(min, grouping.step, patch), shifts, strict=True)]
+    places = [corners(*each) for each in zip(shape, patch, grouping.step, shifts, strict=True)]
     sides = [2 * reach + side for reach, side in zip(grouping.radius, patch, strict=True)]
     sides[2] = max(sides[2] + NARROW, _WIDEST_BLOCK)
     total, weight, offsets = flat_zeros(shape), flat_zeros(shape), patch_offsets(patch, shape)
