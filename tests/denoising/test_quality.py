@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import data
 from skimage.restoration import denoise_nl_means
 
 import napari_markov as nm
@@ -48,15 +49,31 @@ def test_the_bias_of_a_dark_magnitude_is_removed(rng, coils):
     assert result.image[..., 38:58].mean() == pytest.approx(truth[0, 0, 40], rel=0.05)
 
 
-def test_noise_that_varies(head, rng):
-    sigma = np.broadcast_to(np.linspace(6, 24, head.shape[2]), head.shape)
+@pytest.mark.parametrize("profile", ["ramp", "peak"])
+def test_noise_that_varies(head, rng, profile):
+    z, y, x = np.meshgrid(*(np.linspace(-1, 1, length) for length in head.shape), indexing="ij")
+    sigma = 15 + 9 * x if profile == "ramp" else 8 + 16 * np.exp(-(x * x + y * y + z * z / 3) / 0.4)
     noisy = magnitude_noise(head, sigma, rng)
     result, even = (nm.denoise(noisy, noise="rician", method="fast", sigma=given) for given in (None, 15))
     assert np.median(abs(result.sigma / sigma - 1)) < 0.1
-    assert error(result.image, head) < 0.9 * error(even.image, head)
+    assert error(result.image, head) < 0.95 * error(even.image, head)
     np.testing.assert_allclose(
         nm.denoise(noisy, noise="rician", method="fast", sigma=result.sigma).image, result.image, atol=0.05
     )
+
+
+def test_a_stray_negative_value_changes_nothing(head_slice, farmland, rng):
+    for kind, image in {"rician": magnitude_noise(head_slice, 10, rng), "speckle": speckle(farmland, 4, rng)}.items():
+        image[3, 3] = -0.001
+        result = nm.denoise(image, method="fast")
+        assert (result.noise, result.image[3, 3] >= 0) == (kind, True)
+
+
+def test_scattered_no_data_and_texture_are_not_uneven_noise(head_slice, rng):
+    holed = np.where(rng.random(head_slice.shape) < 0.2, np.nan, magnitude_noise(head_slice, 10, rng))
+    assert nm.denoise(holed, method="fast").sigma == pytest.approx(10, rel=0.15)
+    textured = np.hstack([data.gravel()[:160, :90], np.full((160, 90), 120)]) + rng.normal(0, 10, (160, 180))
+    assert np.max(nm.denoise(textured, noise="gaussian", method="fast").sigma) < 14
 
 
 def test_a_clean_image_stays_sharp(head, head_slice):

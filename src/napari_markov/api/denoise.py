@@ -22,7 +22,7 @@ from napari_markov.core.options import (
     Workers,
     described,
 )
-from napari_markov.core.stacks import Stack, check_spacing, named_axes
+from napari_markov.core.stacks import Stack, check_spacing, is_stacked_last, named_axes
 from napari_markov.denoising.result import DenoiseResult
 
 _WORKING_BYTES, _RESULT_BYTES = 50, 12  # for each voxel of one image, and of the stack
@@ -150,7 +150,7 @@ def denoise(
         noise = kind_of_noise(values, valid, Volumes(stack, spacing))
         noise = "rician" if noise == "speckle" and not could_be_speckle else noise
     if noise == "speckle" and axes is None and len(shape) == 3 and 1 not in shape:
-        stack, spacing = Stack(shape, (1, 2)), None
+        stack, spacing = Stack(shape, (0, 1) if is_stacked_last(shape) else (1, 2)), None
     _check_values(values, valid, noise, domain, method, coils)
     settings = Settings(noise, method, domain or "intensity", coils, float(strength), 1)
     with start_job(workers, progress) as job:
@@ -204,7 +204,7 @@ def _implied_noise(
 def _check_values(values: Array, valid: Bools, noise: str, domain: str | None, method: str, coils: int) -> None:
     if method == "icer" and (noise == "speckle" or coils > 1):
         raise ValueError("method 'icer' is for Gaussian noise, or Rician noise of one coil: use the default method.")
-    if noise == "speckle" and domain != "dB":
+    if noise == "speckle" and domain != "dB" and np.count_nonzero(valid & (values < 0)) > 0.05 * valid.sum():
         check_range("image", values, valid, 0, np.inf, "speckle is never negative, so for decibels set domain to dB")
     if noise == "rician":
         # Interpolation leaves a magnitude a little below zero in places.

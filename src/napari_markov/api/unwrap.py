@@ -23,7 +23,7 @@ from napari_markov.core.options import (
     Workers,
     described,
 )
-from napari_markov.core.stacks import Stack, axis_numbers, check_spacing, named_axes
+from napari_markov.core.stacks import Stack, axis_numbers, check_spacing, is_stacked_last, named_axes
 from napari_markov.unwrapping.result import UnwrapResult
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 _DEFAULT = "default"
 _WORKING_BYTES = {_DEFAULT: 85, "frey": 230, "least-squares": 130, "branch-cut": 90}  # for each pixel of one plane
-_NARROWEST = 16  # a last axis that is the shortest and under this is more likely a stack than a width
 _RESULT_BYTES = 30  # for each pixel of the stack
 
 _PHASE = Picture("The wrapped phase, real or complex: an image, a volume, or a stack of either.", "phase")
@@ -226,7 +225,7 @@ UNWRAP = Method(
 def _spatial_axes(shape: tuple[int, ...], axes: Any, has_coherence: bool, suggests_volume: bool) -> tuple[int, ...]:
     if axes is not None:
         return named_axes(axes, shape)
-    stacked_last = shape[-1] < min((*shape[:-1], _NARROWEST))
+    stacked_last = is_stacked_last(shape)
     if len(shape) <= 2 or (len(shape) == 3 and (1 in shape or (suggests_volume and not has_coherence))):
         return tuple(range(len(shape)))
     if len(shape) == 3 and has_coherence and not stacked_last:

@@ -10,7 +10,7 @@ import numpy as np
 from napari_markov.core.arrays import Array
 
 Index = tuple[int, ...]
-_THICKER = 1.2
+_THICKER, _NARROWEST = 1.2, 16
 
 
 def axis_numbers(name: str, axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -20,6 +20,11 @@ def axis_numbers(name: str, axes: Any, shape: tuple[int, ...]) -> tuple[int, ...
     if len(numbers) != len(given):
         raise ValueError(f"{name} must be different axes of shape {shape}, from 0 to {len(shape) - 1}, got {axes!r}.")
     return tuple(numbers)
+
+
+def is_stacked_last(shape: tuple[int, ...]) -> bool:
+    """A last axis that is the shortest, and very short, is more likely a stack than a width."""
+    return shape[-1] < min((*shape[:-1], _NARROWEST))
 
 
 def named_axes(axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -17,6 +17,7 @@ from napari_markov.inference.regions import nearest_inside
 
 Level = float | Floats
 _LOG_INTENSITY = {"intensity": 1.0, "amplitude": 2.0, "dB": np.log(10) / 10}  # for each unit of the logarithm, or of dB
+_MASKED = 0.9  # a valid share below which air has probably been masked out
 _FAINTEST = 1e-6  # of the data's range: float32 holds no weaker noise
 
 
@@ -34,16 +35,17 @@ def guess_noise(image: Array, valid: Bools, thickness: float) -> str:
     blank = _zeroed(image, valid)
     measured = valid & ~blank
     values, _ = _normalised(image, measured)
-    blocks = measure_blocks(values, measured, design_for(image.shape, thickness).patch)
-    return tell_noise(blocks, value_range(values, measured)[0], bool(blank.any()))
+    unsaturated = measured & (values < value_range(values, measured)[1])
+    blocks = measure_blocks(values, unsaturated, design_for(image.shape, thickness).patch)
+    return tell_noise(blocks, values[measured], bool(blank.any() or valid.mean() < _MASKED))
 
 
 def denoise_image(image: Array, valid: Bools, level: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
     """`level` is sigma, or the looks. A zeroed background stays zero; values at no-data mean nothing."""
     blank = _zeroed(image, valid)
-    if settings.noise == "speckle" and settings.domain != "dB":
-        blank = valid & (image == 0)
     measured = valid & ~blank
+    if settings.noise == "speckle" and settings.domain != "dB":
+        measured &= image > 0  # the rest have no logarithm, and take their surroundings' value
     if not measured.any():
         return np.zeros_like(image), level if level is not None else 1.0 * (settings.noise == "speckle")
     clean, level = (_despeckle if settings.noise == "speckle" else _denoise_additive)(
