@@ -1,6 +1,7 @@
 """PSNR and time beside the peers, which are told the noise level that we must estimate. Prints Markdown tables."""
 
 import time
+import tracemalloc
 
 import bm3d
 import bm4d
@@ -66,6 +67,22 @@ def race(shape, rng):
     row(" x ".join(map(str, shape)), *seconds, timed(lambda: block_matching(noisy, 20))[1] if noisy.size < 3e5 else "")
 
 
+def peak_bytes_a_voxel(image):
+    """Of NumPy's arrays; the kernels' own scratch is some kilobytes."""
+    tracemalloc.start()
+    nm.denoise(image)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / image.size
+
+
+def memory(rng):
+    volume = simulation.magnitude_noise(simulation.head(rng, (160, 160, 160))[0], 20, rng)
+    plane = simulation.speckle(simulation.farmland(rng, (1200, 1200)), 2, rng)
+    nm.denoise(plane[:50, :50])
+    print(f"\nPeak bytes a voxel: {peak_bytes_a_voxel(volume):.0f} Rician, {peak_bytes_a_voxel(plane):.0f} speckle")
+
+
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     head = simulation.head(rng, (110, 130, 110))[0]
@@ -79,3 +96,4 @@ if __name__ == "__main__":
     heading("Seconds", *METHODS, "DIPY", "BM4D")
     for shape in ((50, 60, 70), (181, 217, 181)):
         race(shape, rng)
+    memory(rng)

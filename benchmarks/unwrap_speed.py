@@ -1,4 +1,4 @@
-"""Time beside whirlwind, through the function and the widget; memory; compilation; start-up; cancelling."""
+"""Time beside whirlwind, through the function, the widget and the command; memory; compilation; start-up; cancelling."""
 
 import os
 import subprocess
@@ -68,6 +68,15 @@ def through_widget(scene):
     return seconds
 
 
+def through_command(scene):
+    with tempfile.TemporaryDirectory() as folder:
+        nm.write(Path(folder, "phase.tif"), scene.phase)
+        nm.write(Path(folder, "coherence.tif"), scene.coherence)
+        program = Path(sys.executable).with_name("napari-markov")
+        command = [program, "unwrap", "phase.tif", "--coherence", "coherence.tif", "-o", "out.tif", "--overwrite"]
+        return best(lambda: subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True), 3)
+
+
 def longest_silence(phase, **options):
     """A cancel acts at the next report of progress."""
     times = [time.perf_counter()]
@@ -82,13 +91,15 @@ def compare(size):
     theirs = best(lambda: whirlwind.unwrap(*arguments), 3 if size < 2000 else 1)
     noise = np.random.default_rng(0).uniform(-np.pi, np.pi, (size, size)).astype(np.float32)
     on_noise = best(lambda: nm.unwrap(noise), 3)
-    times = ours, through_widget(scene), on_noise, theirs
+    times = ours, through_widget(scene), through_command(scene), on_noise, theirs
     print(f"| {size} |", " | ".join(f"{seconds:.3f}" for seconds in times), f"| {theirs / ours:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
     application = QApplication(["benchmark", "-platform", "offscreen"])
-    print("| Side | Function | Widget | Function, pure noise | whirlwind | Times as fast |\n" + "|--:" * 6 + "|")
+    print(
+        "| Side | Function | Widget | Command | Function, pure noise | whirlwind | Times as fast |\n" + "|--:" * 7 + "|"
+    )
     for size in (200, 700, 1500, 3000):
         compare(size)
     large = scene_of(4096)
