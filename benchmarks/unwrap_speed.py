@@ -1,4 +1,4 @@
-"""Time beside whirlwind, through the function, the widget and the command; memory; compilation; start-up; cancelling."""
+"""Time beside whirlwind, through the function, the widget and the command; memory; start-up; cancelling."""
 
 import os
 import subprocess
