@@ -33,7 +33,7 @@ def test_rician_sigma_is_found(head, head_slice, rng, scene, sigma):
 
 def test_the_kind_of_noise_is_told(head, head_slice, farmland, rng):
     cases = {
-        "rician": [magnitude_noise(head, 10, rng), magnitude_noise(head_slice, 25, rng).round()],
+        "rician": [magnitude_noise(head, 10, rng), magnitude_noise(head_slice / 10, 0.5, rng).round()],
         "gaussian": [head + rng.normal(0, 10, head.shape), 500 + head_slice + rng.normal(0, 20, head_slice.shape)],
         "speckle": [speckle(farmland, looks, rng) for looks in (1, 4, 30)] + [speckle(farmland * 0 + 3, 1, rng)],
     }

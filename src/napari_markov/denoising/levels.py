@@ -42,8 +42,11 @@ def tell_noise(blocks: Blocks, values: Array, has_background: bool) -> str:
             return "speckle"
         if rise <= 2 * _WIDE_RANGE and np.median(deviation / mean) > _GRAINY and slope > _PROPORTIONAL / 2:
             return "speckle"
-    darkest = np.quantile(mean, 0.02) / np.median(deviation[mean <= np.quantile(mean, 0.05)])
-    return "rician" if darkest > _FLOORED and (darkest < _DARK or has_background) else "gaussian"
+    dark_deviation = np.median(deviation[mean <= np.quantile(mean, 0.05)])
+    darkest = np.quantile(mean, 0.02) / dark_deviation
+    # Rounding to steps larger than the noise hides the floor.
+    floored = darkest > _FLOORED or (not negative.size and values[values > 0].min() > dark_deviation)
+    return "rician" if floored and (darkest < _DARK or has_background) else "gaussian"
 
 
 def looks_like_decibels(values: Array) -> bool:
