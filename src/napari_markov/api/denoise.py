@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from napari_markov.api.method import AS_INPUT, Method, Output
 from napari_markov.core.arrays import Array, Bools
-from napari_markov.core.checks import as_marks, as_numbers, check_memory, check_range, image_shape
+from napari_markov.core.checks import as_floats, as_marks, as_numbers, check_memory, check_range, image_shape
 from napari_markov.core.options import (
     AxisNumbers,
     Choice,
     Lengths,
     Levels,
+    Mask,
     Number,
-    Painting,
     Picture,
     Progress,
     Workers,
@@ -62,7 +62,6 @@ _COILS = Number(
     maximum=256,
     whole=True,
 )
-_MASK = Painting("Non-zero where the data is valid. NaN and infinity are no-data too.", "mask")
 _SPACING = Lengths("Voxel size along each spatial axis. Thick slices get flatter patches.")
 _AXES = AxisNumbers(
     "The two or three spatial axes; any others are a stack of independent images. Unless a file gives them, three "
@@ -89,7 +88,7 @@ def denoise(
     sigma: Annotated[ArrayLike | None, _SIGMA] = None,
     looks: Annotated[ArrayLike | None, _LOOKS] = None,
     coils: Annotated[int, _COILS] = 1,
-    mask: Annotated[ArrayLike | None, _MASK] = None,
+    mask: Mask = None,
     spacing: Annotated[Sequence[float] | None, _SPACING] = None,
     axes: Annotated[int | Sequence[int] | None, _AXES] = None,
     method: Annotated[str, _METHOD] = "default",
@@ -134,7 +133,7 @@ def denoise(
     stack = Stack(shape, tuple(range(len(shape))) if axes is None else named_axes(axes, shape))
     check_spacing(spacing, stack)
     check_memory("image", shape, _WORKING_BYTES * prod(stack.image_shape) + _RESULT_BYTES * prod(shape))
-    values = _in_floats(as_numbers("image", image, complex_allowed=True))
+    values = as_floats(as_numbers("image", image, complex_allowed=True))
     valid = np.isfinite(values)
     noise = _implied_noise(noise, values.dtype.kind == "c", domain, sigma, looks, coils)
     marks = None if mask is None else as_marks("mask", mask)
@@ -152,13 +151,12 @@ def denoise(
     if noise == "speckle" and axes is None and len(shape) == 3 and 1 not in shape:
         stack, spacing = Stack(shape, (0, 1) if is_stacked_last(shape) else (1, 2)), None
     _check_values(values, valid, noise, domain, method, coils)
-    settings = Settings(noise, method, domain or "intensity", coils, float(strength), 1)
+    volumes = Volumes(stack, spacing)
+    settings = Settings(noise, method, domain or "intensity", coils, float(strength), volumes.thickness)
     with start_job(workers, progress) as job:
         if method != "icer":
             DENOISING.finish(job)
-        return denoise_series(
-            values, valid, looks if noise == "speckle" else sigma, Volumes(stack, spacing), settings, job
-        )
+        return denoise_series(values, valid, looks if noise == "speckle" else sigma, volumes, settings, job)
 
 
 DENOISE = Method(
@@ -175,12 +173,6 @@ DENOISE = Method(
     ),
     refuses={"phase": "is wrapped phase: unwrap it first, or denoise the complex data that it came from"},
 )
-
-
-def _in_floats(values: Array) -> Array:
-    double = values.dtype.kind in "fc" and values.real.itemsize > 4
-    single = np.complex64 if values.dtype.kind == "c" else np.float32
-    return values.astype(np.promote_types(single, np.float64 if double else np.float32), copy=False)
 
 
 def _implied_noise(

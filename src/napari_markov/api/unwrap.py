@@ -15,6 +15,7 @@ from napari_markov.core.options import (
     AxisNumbers,
     Choice,
     Lengths,
+    Mask,
     Number,
     Painting,
     Picture,
@@ -46,7 +47,6 @@ _MAGNITUDE = Picture(
     "never thresholded. Complex phase brings its own.",
     "magnitude",
 )
-_MASK = Painting("Non-zero where the data is valid. NaN and infinity are no-data too.", "mask")
 _PERIOD = Number(
     "One whole cycle in the units of the phase, such as 360 for degrees. When unset: a known encoding that the values "
     "fill, else their span if they clearly wrap at it, else radians.",
@@ -107,7 +107,7 @@ def unwrap(
     coherence: Annotated[ArrayLike | None, _COHERENCE] = None,
     looks: Annotated[float | None, _LOOKS] = None,
     magnitude: Annotated[ArrayLike | None, _MAGNITUDE] = None,
-    mask: Annotated[ArrayLike | None, _MASK] = None,
+    mask: Mask = None,
     period: Annotated[float | None, _PERIOD] = None,
     cuts: Annotated[ArrayLike | None, _CUTS] = None,
     reference: Annotated[ArrayLike | None, _REFERENCE] = None,

@@ -18,13 +18,12 @@ _SIDECARS = (".json", ".hdr", ".xml", ".rsc", ".ovr")
 def output_paths(inputs: Sequence[Path], output: str, ending: str) -> list[Path]:
     """The file given, or for a folder a name for each input."""
     target = Path(output)
-    if extension(target) in WRITABLE and not target.is_dir() and not output.endswith(("/", os.sep)):
+    is_folder = target.is_dir() or output.endswith(("/", os.sep))
+    if extension(target) in WRITABLE and not is_folder:
         if len(inputs) > 1:
             raise ValueError(f"--output must be a folder for {len(inputs)} inputs, got {output}.")
         return [target]
-    if target.is_file() or (
-        len(inputs) == 1 and target.suffix and not target.is_dir() and not output.endswith(("/", os.sep))
-    ):
+    if target.is_file() or (len(inputs) == 1 and target.suffix and not is_folder):
         raise FileError(target, f"must be a folder, or end in one of {', '.join(WRITABLE)}")
     names = _distinct_names([Path(os.path.abspath(path)) for path in inputs])  # noqa: PTH100
     return [target / f"{name}_{ending}{_format_for(path)}" for name, path in zip(names, inputs, strict=True)]

@@ -24,6 +24,13 @@ def as_numbers(name: str, data: Any, *, complex_allowed: bool = False) -> Array:
     return array
 
 
+def as_floats(values: Array) -> Array:
+    """Native single precision, or double if it came so. Complex values stay complex."""
+    double = values.dtype.kind in "fc" and values.real.itemsize > 4
+    single = np.complex64 if values.dtype.kind == "c" else np.float32
+    return values.astype(np.promote_types(single, np.float64 if double else np.float32), copy=False)
+
+
 def image_shape(name: str, data: Any) -> tuple[int, ...]:
     """Without loading a lazy array, which may yet be refused for its size."""
     shape = tuple(data.shape if hasattr(data, "shape") else as_numbers(name, data, complex_allowed=True).shape)

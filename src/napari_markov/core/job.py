@@ -69,10 +69,15 @@ class Job:
 
         return self.divide(counted, items)
 
-    def divide(self, work: Callable[[Item, "Job"], Result], items: Sequence[Item]) -> list[Result]:
-        """Work through the items on the pool, giving each its part of the job to advance."""
+    def divide(
+        self, work: Callable[[Item, "Job"], Result], items: Sequence[Item], in_turn: bool = False
+    ) -> list[Result]:
+        """Work through the items on the pool, giving each its part of the job to advance.
+
+        Large items go `in_turn`, each with the whole pool, so that only one is in memory.
+        """
         part = self.part(1 / max(len(items), 1))
-        if self._pool is None or len(items) < 2:
+        if in_turn or self._pool is None or len(items) < 2:
             return [work(item, part) for item in items]
         part._pool = None  # a task that waited for the pool it runs on could wait for ever
         futures = [self._pool.submit(work, item, part) for item in items]

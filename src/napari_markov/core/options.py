@@ -16,6 +16,7 @@ from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, ParamSpec, TypeVar, get_origin
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -168,6 +169,9 @@ def _items(text: str) -> list[str]:
     return text.strip("()[]").replace(",", " ").split()
 
 
+Mask = Annotated[
+    ArrayLike | None, Painting("Non-zero where the data is valid. NaN and infinity are no-data too.", "mask")
+]
 Workers = Annotated[
     int | None,
     Number("Number of threads. It never changes the result.", "threads", advanced=True, unset="all cores", whole=True),

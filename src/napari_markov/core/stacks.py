@@ -44,16 +44,23 @@ class Stack:
         return tuple(self.shape[axis] for axis in self.axes)
 
     @property
+    def stacked_axes(self) -> tuple[int, ...]:
+        return tuple(axis for axis in range(len(self.shape)) if axis not in self.axes)
+
+    @property
+    def stacked_shape(self) -> tuple[int, ...]:
+        return tuple(self.shape[axis] for axis in self.stacked_axes)
+
+    @property
     def count(self) -> int:
-        return prod(self.shape) // prod(self.image_shape)
+        return prod(self.stacked_shape)
 
     def indices(self) -> list[Index]:
-        return list(np.ndindex(*(length for axis, length in enumerate(self.shape) if axis not in self.axes)))
+        return list(np.ndindex(*self.stacked_shape))
 
     def image(self, array: Array, index: Index) -> Array:
         """A view of one image. A line is a plane of one row."""
-        stacked = [axis for axis in range(len(self.shape)) if axis not in self.axes]
-        return np.atleast_2d(array.transpose(*stacked, *self.axes)[index])
+        return np.atleast_2d(array.transpose(*self.stacked_axes, *self.axes)[index])
 
     def spread(self, name: str, array: Array) -> Array:
         """A view with the stack's shape, of an array that has it already or is one image for all."""

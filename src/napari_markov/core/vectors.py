@@ -14,7 +14,6 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-Vector = Any
 WIDE, NARROW = 64, 16  # lanes
 
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)

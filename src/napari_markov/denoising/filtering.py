@@ -57,6 +57,13 @@ def design_for(shape: Sequence[int], thickness: float) -> Design:
     return design._replace(patch=(depth, height, width))
 
 
+def patch_covariances(correlations: Sequence[Sequence[float]], patch: Triple) -> list[Array]:
+    """Of unit noise along each axis of a patch, from its correlations at lags from one."""
+    return [
+        linalg.toeplitz(np.r_[1, lags, np.zeros(side)][:side]) for lags, side in zip(correlations, patch, strict=True)
+    ]
+
+
 @dataclass(frozen=True)
 class Filter:
     design: Design
@@ -96,10 +103,7 @@ class Filter:
         return estimate
 
     def _covariances(self, variance: float) -> list[Array]:
-        along = [
-            linalg.toeplitz(np.r_[1, lags, np.zeros(side)][:side])
-            for lags, side in zip(self.correlations, self.design.patch, strict=True)
-        ]
+        along = patch_covariances(self.correlations, self.design.patch)
         return [along[0] * variance * self.strength**2, *along[1:]]
 
     def _cosine_pilot(self, data: Floats, job: Job) -> Floats:
@@ -117,7 +121,7 @@ class Filter:
     def _correct_coarse_scale(self, data: Floats, estimate: Floats, job: Job) -> Floats:
         """Small patches leave blotches of noise. The low frequencies are taken from a half-size copy, filtered too."""
         halved = [length >= _HALVABLE and side > 1 for length, side in zip(data.shape, self.design.patch, strict=True)]
-        if sum(halved) < 3:  # planes gain almost nothing
+        if not all(halved):  # planes gain almost nothing
             return estimate
         low = tuple(slice((length + 1) // 2) for length in data.shape)
         small = fft.idctn(fft.dctn(data, norm="ortho")[low], norm="ortho")

@@ -1,7 +1,6 @@
 """Denoise each image of a stack, with one kind of noise for all and its own level for each."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import prod, tau
 from typing import Any
 
@@ -59,7 +58,7 @@ def denoise_series(
     """`given` is sigma or the looks, in any of the forms that a result has, or None."""
     stack, indices = volumes.stack, volumes.stack.indices()
     name = "looks" if settings.noise == "speckle" else "sigma"
-    stacked = tuple(length for axis, length in enumerate(stack.shape) if axis not in stack.axes)
+    stacked = stack.stacked_shape
     levels = None if given is None else np.asarray(given, float)
     if levels is not None and levels.shape not in ((), stacked):
         if name == "looks" or levels.shape not in (stack.shape, stack.image_shape):
@@ -68,7 +67,6 @@ def denoise_series(
             raise ValueError(f"{name} must be {forms}{maps}; got shape {levels.shape}.")
         levels = stack.spread(name, levels)
     clean = np.empty(stack.shape, image.dtype)
-    settings = replace(settings, thickness=volumes.thickness)
 
     def denoise_one(index: Index, part: Job) -> Level:
         level: Any = levels
@@ -83,10 +81,7 @@ def denoise_series(
         )
         return level  # type: ignore[no-any-return]
 
-    if prod(stack.image_shape) >= _BIG_IMAGE:
-        found = [denoise_one(index, job.part(1 / len(indices))) for index in indices]
-    else:
-        found = job.divide(denoise_one, indices)
+    found = job.divide(denoise_one, indices, in_turn=prod(stack.image_shape) >= _BIG_IMAGE)
     if not valid.all():
         clean[~valid] = np.nan
     level = _gather(found, stacked, volumes, image.real.dtype)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import linalg, ndimage, optimize, special
+from scipy import ndimage, optimize, special
 
 from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.job import Job
 from napari_markov.denoising.blocks import measure_blocks
-from napari_markov.denoising.filtering import Filter, Round
+from napari_markov.denoising.filtering import Filter, Round, patch_covariances
 from napari_markov.denoising.levels import even_variance
 from napari_markov.inference.patches import Triple
 from napari_markov.inference.sliding_dct import coefficient_variances
@@ -59,10 +59,7 @@ def _correlation_down(image: Array) -> float:
 
 def estimate_looks(logarithm: Array, valid: Bools, patch: Triple, correlations: Sequence[Sequence[float]]) -> float:
     blocks = measure_blocks(logarithm, valid, patch)
-    along = [
-        linalg.toeplitz(np.r_[1, lags, np.zeros(n)][:n]) for lags, n in zip(correlations, blocks.side, strict=True)
-    ]
-    gains = coefficient_variances(along)
+    gains = coefficient_variances(patch_covariances(correlations, blocks.side))
     fine, middle = blocks.fine / gains[blocks.fine_band].mean(), blocks.middle / gains[blocks.middle_band].mean()
     # Correlated speckle has almost no power at the highest frequencies, so a small error in its shape would count much.
     variance = even_variance(

@@ -1,6 +1,5 @@
 """Files that hold an array and no geometry: NumPy's, TIFFs of several pages, and flat binary with no header."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,6 @@ from napari_markov.core.arrays import Array
 from napari_markov.core.checks import check_memory
 from napari_markov.files.names import stem
 from napari_markov.files.scan import FileError, Header, Scan
-
-
-@dataclass(frozen=True)
-class RawLayout:
-    width: int
-    dtype: np.dtype[np.generic]
 
 
 def map_numpy(path: Path) -> Array:
@@ -33,12 +26,12 @@ def read_numpy(path: Path) -> Scan:
     return _load(path, map_numpy(path), Header())
 
 
-def read_raw(path: Path, layout: RawLayout) -> Scan:
-    size, row = path.stat().st_size, layout.width * layout.dtype.itemsize
+def read_raw(path: Path, width: int, dtype: np.dtype[np.generic]) -> Scan:
+    size, row = path.stat().st_size, width * dtype.itemsize
     if size % row:
-        cause = f"has {size:,} bytes, which is no whole number of rows of {layout.width} {layout.dtype.name} values"
+        cause = f"has {size:,} bytes, which is no whole number of rows of {width} {dtype.name} values"
         raise FileError(path, cause)
-    return _load(path, np.memmap(path, layout.dtype, "r", shape=(size // row, layout.width)), Header(axes=(0, 1)))
+    return _load(path, np.memmap(path, dtype, "r", shape=(size // row, width)), Header(axes=(0, 1)))
 
 
 def _load(path: Path, mapped: Array, header: Header) -> Scan:

@@ -69,7 +69,7 @@ def read(path: str | PathLike[str], *, width: int | None = None, dtype: DTypeLik
             "has no header that gives its width and type (.hdr, .xml, .rsc or .vrt): add one, or give them to the "
             "command as --width and --dtype, or to read as width and dtype",
         )
-    return arrays.read_raw(path, arrays.RawLayout(*checked_layout(width, dtype)))
+    return arrays.read_raw(path, *checked_layout(width, dtype))
 
 
 def read_dicom(path: str | PathLike[str]) -> list[Scan]:

@@ -43,10 +43,7 @@ def unwrap_series(survey: Survey, stack: Stack, settings: Settings, job: Job) ->
         fill_in_values(plane, valid, cycles, settings.wavelength, target)
         return looks
 
-    if phase.size // stack.count >= _BIG_PLANE:
-        looks = [unwrap_one(index, job.part(1 / len(indices))) for index in indices]
-    else:
-        looks = job.divide(unwrap_one, indices)
+    looks = job.divide(unwrap_one, indices, in_turn=phase.size // stack.count >= _BIG_PLANE)
     known = [value for value in looks if value is not None]
     return replace(result, looks=float(np.median(known)) if known else None)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools
-from napari_markov.core.checks import check_range, value_range
+from napari_markov.core.checks import as_floats, check_range, value_range
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Index, Stack
 from napari_markov.unwrapping.fill import remove_fill
@@ -69,8 +69,7 @@ def _in_floats(inputs: Inputs) -> Inputs:
         if magnitude is None and inputs.coherence is None:
             magnitude = abs(phase)
         phase = np.where(np.isfinite(phase) & (phase != 0), np.angle(phase), np.nan)
-    double = phase.dtype.kind == "f" and phase.itemsize > 4
-    return replace(inputs, phase=phase.astype(np.float64 if double else np.float32, copy=False), magnitude=magnitude)
+    return replace(inputs, phase=as_floats(phase), magnitude=magnitude)
 
 
 def _usable(plane: Inputs, find_fill: bool, in_a_stack: bool) -> Bools:
@@ -93,7 +92,7 @@ def _shared_reference(reference: Bools | None, stack: Stack, valid: Bools) -> Bo
     """An area painted on some images of a stack serves those on which none is painted."""
     if reference is None or not reference.any():
         return None
-    stacked = tuple(axis for axis in range(len(stack.shape)) if axis not in stack.axes)
+    stacked = stack.stacked_axes
     painted = reference.any(stack.axes, keepdims=True)
     shared: Bools = np.where(painted, reference, reference.any(stacked, keepdims=True)) & valid
     missed = valid.any(stack.axes) & ~shared.any(stack.axes)
