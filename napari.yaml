@@ -18,6 +18,12 @@ contributions:
     - id: napari-markov.speckled_sar
       title: Open the speckled SAR sample
       python_name: napari_markov.samples:speckled_sar
+    - id: napari-markov.segment
+      title: Segment from scribbles
+      python_name: napari_markov.widgets.segment:SegmentWidget
+    - id: napari-markov.scribbled_mri
+      title: Open the scribbled MRI sample
+      python_name: napari_markov.samples:scribbled_mri
     - id: napari-markov.read
       title: Open MRI and SAR files
       python_name: napari_markov.layer_io.reader:get_reader
@@ -82,7 +88,11 @@ contributions:
       display_name: Unwrap phase
     - command: napari-markov.denoise
       display_name: Denoise
+    - command: napari-markov.segment
+      display_name: Segment from scribbles
   menus:
+    napari/layers/segment:
+      - command: napari-markov.segment
     napari/layers/filter:
       - command: napari-markov.denoise
     napari/layers/transform:
@@ -97,3 +107,6 @@ contributions:
     - command: napari-markov.speckled_sar
       key: speckled-sar
       display_name: Speckled SAR (simulated)
+    - command: napari-markov.scribbled_mri
+      key: scribbled-mri
+      display_name: MRI with strokes (simulated)

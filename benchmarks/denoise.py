@@ -1,12 +1,12 @@
 """PSNR and time beside the peers, which are told the noise level that we must estimate. Prints Markdown tables."""
 
-import time
 import tracemalloc
 
 import bm3d
 import bm4d
 import numpy as np
 from dipy.denoise.nlmeans import nlmeans
+from reporting import heading, row, timed
 from scipy import special
 from skimage import data
 
@@ -17,23 +17,8 @@ from napari_markov.denoising.magnitude import magnitude_of
 METHODS = ("default", "fast", "icer")
 
 
-def timed(run):
-    start = time.perf_counter()
-    return run(), time.perf_counter() - start
-
-
 def psnr(estimate, truth, where=...):
     return 10 * np.log10(255**2 / np.mean((estimate - truth)[where] ** 2))
-
-
-def row(*cells):
-    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in cells), "|", flush=True)
-
-
-def heading(*cells):
-    print()
-    row(*cells)
-    print("|---" + "|--:" * (len(cells) - 1) + "|")
 
 
 def block_matching(noisy, sigma):

@@ -31,7 +31,19 @@ def make_speckled_sar():
     np.savez_compressed(FOLDER / "speckled-sar.npz", image=image.astype(np.float16))
 
 
+def make_scribbled_mri():
+    rng = np.random.default_rng(2028)
+    truth, tissues = simulation.head(rng, (61, 140, 120))
+    seeds = simulation.scribble_slices(tissues + 1, 0, rng)
+    np.savez_compressed(
+        FOLDER / "scribbled-mri.npz",
+        image=simulation.magnitude_noise(truth, 7, rng).round().astype(np.uint8),
+        seeds=seeds,
+    )
+
+
 if __name__ == "__main__":
     make_interferogram()
     make_noisy_mri()
     make_speckled_sar()
+    make_scribbled_mri()

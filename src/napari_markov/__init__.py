@@ -1,11 +1,25 @@
 """Markov random field methods for MRI and SAR images. Importing this package loads neither napari nor Qt."""
 
 from napari_markov.api.denoise import denoise
+from napari_markov.api.segment import segment
 from napari_markov.api.unwrap import unwrap
 from napari_markov.denoising.result import DenoiseResult
 from napari_markov.files.reading import read, read_dicom
 from napari_markov.files.scan import Header, Scan
 from napari_markov.files.writing import write
+from napari_markov.segmentation.result import SegmentResult
 from napari_markov.unwrapping.result import UnwrapResult
 
-__all__ = ["DenoiseResult", "Header", "Scan", "UnwrapResult", "denoise", "read", "read_dicom", "unwrap", "write"]
+__all__ = [
+    "DenoiseResult",
+    "Header",
+    "Scan",
+    "SegmentResult",
+    "UnwrapResult",
+    "denoise",
+    "read",
+    "read_dicom",
+    "segment",
+    "unwrap",
+    "write",
+]

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from napari_markov import samples
 from napari_markov.api.denoise import denoise
+from napari_markov.api.segment import segment
 from napari_markov.api.unwrap import unwrap
 from napari_markov.core.arrays import Array
 
@@ -74,10 +75,22 @@ def _denoise(sample: Callable[[], list[samples.LayerData]]) -> Outcome:
     return {"image": result.image}, panels
 
 
+def _segment() -> Outcome:
+    (image, style, _), (seeds, _, _) = samples.scribbled_mri()
+    result, middle = segment(image, seeds), len(image) // 2
+    panels = [
+        Panel("Image", image[middle], "gray", style["contrast_limits"]),
+        Panel("Strokes", seeds[middle], "turbo", (0, 4)),
+        Panel("Labels", result.labels[middle], "turbo", (0, 4)),
+    ]
+    return {"labels": result.labels, "confidence": result.confidence}, panels
+
+
 _JOBS: dict[str, Callable[[], Outcome]] = {
     "unwrap": _unwrap,
     "denoise": partial(_denoise, samples.noisy_mri),
     "despeckle": partial(_denoise, samples.speckled_sar),
+    "segment": _segment,
 }
 
 

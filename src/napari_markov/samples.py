@@ -34,3 +34,12 @@ def speckled_sar() -> list[LayerData]:
     """Intensity of two looks, with correlated speckle."""
     image = _load("speckled-sar")["image"].astype(np.float32)
     return [(image, {"name": "speckled SAR", "contrast_limits": (0, 5), "gamma": 0.6}, "image")]
+
+
+def scribbled_mri() -> list[LayerData]:
+    """A magnitude volume, with strokes on three slices: 1 air, 2 fluid, 3 grey matter, 4 white matter."""
+    arrays = _load("scribbled-mri")
+    return [
+        (arrays["image"], {"name": "MRI", "contrast_limits": (0, 260)}, "image"),
+        (arrays["seeds"], {"name": "seeds", "opacity": 1}, "labels"),
+    ]

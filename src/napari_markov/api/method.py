@@ -1,8 +1,8 @@
 """What the widget and the command share of a method, beyond its options: its outputs, and what a file settles."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 from napari_markov.core.options import options_of
 from napari_markov.files.scan import Header
@@ -18,10 +18,18 @@ class Output:
     units: str | None = None
     labels: bool = False
     beneath: bool = False  # its layer goes below the main one, which it would hide
+    table: bool = False  # not an image, but the sizes of the result's classes
     needs: str | None = None  # an option without which there is no such output; a header may hold it
 
     def header(self, source: Header) -> Header:
-        return source.for_result(source.units if self.units == AS_INPUT else self.units)
+        header = source.for_result(source.units if self.units == AS_INPUT else self.units)
+        if self.attribute == "probabilities" and hasattr(header.grid, "bands"):  # its bands are not the source's
+            return replace(header, grid=replace(cast(Any, header.grid), bands=[]))
+        return header
+
+
+PROBABILITIES = Output("probabilities", "probabilities", "One image for each class.", beneath=True)
+SIZES = Output("sizes", "classes", "Each class's area or volume, as CSV.", table=True)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Method:
         if header.role in self.refuses:
             raise ValueError(f"The image {self.refuses[header.role]}.")
         known = {name: value for name, value in header.arguments().items() if name in options_of(self.function)}
+        if "channel_axis" in options_of(self.function) and header.grid and header.grid.placement:
+            known.setdefault("spacing", tuple(map(abs, header.grid.placement.scale)))  # a raster's pixels may be oblong
         if "axes" in given:
             known.pop("spacing", None)  # it is of the file's own axes
         arguments = {**given, **{name: value for name, value in known.items() if name not in given}}

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from napari_markov.api.denoise import DENOISE
+from napari_markov.api.segment import SEGMENT
 from napari_markov.api.unwrap import UNWRAP
 from napari_markov.cli.command import add_method
 
@@ -19,6 +20,7 @@ def main() -> None:
 
 add_method(app, UNWRAP)
 add_method(app, DENOISE)
+add_method(app, SEGMENT)
 
 
 @app.command()

@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from napari_markov.api.method import Method
+from napari_markov.api.method import Method, Output
 from napari_markov.cli import plan
-from napari_markov.core.options import Painting, Picture, options_of
+from napari_markov.core.options import Painting, Picture, Pictures, Scribbles, options_of
+from napari_markov.files.labels import colours_as_labels
 from napari_markov.files.matching import check_same_grid
 from napari_markov.files.reading import checked_layout, read, read_dicom
 from napari_markov.files.scan import FileError, Scan
-from napari_markov.files.writing import check_format, check_writable, write
+from napari_markov.files.sizes import Sizes, write_sizes
+from napari_markov.files.writing import check_format, check_free, write
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,12 @@ def run_batch(request: Request, inputs: list[Path], output: str) -> int:
     if request.width is not None and request.dtype is not None:
         checked_layout(request.width, request.dtype)
     described = options_of(request.method.function)
-    arrays = [name for name in request.options if isinstance(described[name][0], Picture | Painting)]
-    paired = {name: plan.companions(name, request.options[name], inputs) for name in arrays}
+    paired: dict[tuple[str, int], list[Path | None]] = {}  # by option, and place in it
+    for name, given in request.options.items():
+        if isinstance(described[name][0], Pictures):
+            paired |= {(name, place): plan.companions(name, [each], inputs) for place, each in enumerate(given)}
+        elif isinstance(described[name][0], Picture | Painting):
+            paired[name, 0] = plan.companions(name, given, inputs)
     outputs = plan.output_paths(inputs, output, request.method.main.title)
     protected = {path.resolve() for path in chain(inputs, *paired.values()) if path is not None}
     failures = 0
@@ -63,12 +69,13 @@ def _show(bar: "tqdm[Any]", finished: int, fraction: float) -> None:
     bar.update(finished + fraction - bar.n)
 
 
-def _targets(request: Request, target: Path, protected: set[Path]) -> dict[str, Path]:
+def _targets(request: Request, target: Path, protected: set[Path]) -> dict[Output, Path]:
     """The file for each output, checked before the work that it would waste."""
-    targets = {request.method.main.title: target} | {name: plan.beside(target, name) for name in request.extras}
+    main, *extras = request.method.outputs(request.extras)
+    targets = {main: target} | {extra: plan.beside(target, extra.title, extra.table) for extra in extras}
     for path in targets.values():
         _check_spared(path, protected)
-        check_writable(path, request.overwrite)
+        check_free(path, request.overwrite)
     return targets
 
 
@@ -80,8 +87,8 @@ def _check_spared(path: Path, inputs: Container[Path]) -> None:
 def _run_one(
     request: Request,
     source: Path,
-    companions: Mapping[str, Path | None],
-    targets: Mapping[str, Path],
+    companions: Mapping[tuple[str, int], Path | None],
+    targets: Mapping[Output, Path],
     progress: Callable[[float], object],
 ) -> str:
     method, described = request.method, options_of(request.method.function)
@@ -91,19 +98,23 @@ def _run_one(
         check_format(path, scan.header.grid)
         _check_spared(path, scan.header.sources)
     given = dict(request.options)
-    for name, partner in companions.items():
+    for (name, place), partner in companions.items():
         if partner is None:
             raise FileError(source, f"has no single partner among the files that --{name} matches")
         companion = _companion(request, name, partner, source, scan)
         for path in targets.values():
             _check_spared(path, companion.header.sources)
-        given[name] = companion.data
+        is_list = isinstance(described[name][0], Pictures)
+        given[name] = [*given[name][:place], companion.data] if is_list else companion.data
     result = method.function(scan.data, **method.arguments(given, scan.header, request.extras), progress=progress)
-    for output in method.outputs(request.extras):
-        path = targets[output.title]
+    for output, path in targets.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        header = output.header(scan.header)
-        write(path, getattr(result, output.attribute), header, labels=output.labels, overwrite=request.overwrite)
+        if output.table:
+            size = None if scan.header.grid is None else scan.header.grid.pixel_size
+            write_sizes(path, Sizes.measure(result.classes, result.memberships(), size), {}, request.overwrite)
+        else:
+            header = output.header(scan.header)
+            write(path, getattr(result, output.attribute), header, labels=output.labels, overwrite=request.overwrite)
     return str(result.summary())
 
 
@@ -126,7 +137,8 @@ def _companion(request: Request, name: str, path: Path, source: Path, scan: Scan
     found = next((part for part in parts if part.header.role == name), parts[0])
     if path.suffix.lower() == ".png" and found.data.ndim == 3:  # drawn in colour, and perhaps with an alpha band
         colours = np.nan_to_num(found.data[: 3 if len(found.data) > 2 else 1])
-        found = Scan(colours.max(axis=0), found.name, found.header)
+        has_classes = isinstance(options_of(request.method.function)[name][0], Scribbles)
+        found = Scan(colours_as_labels(path, colours) if has_classes else colours.max(axis=0), found.name, found.header)
     check_same_grid(path, found, source, scan)
     return found
 

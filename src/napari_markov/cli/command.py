@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from napari_markov.api.method import Method
-from napari_markov.core.options import Callback, Choice, Option, Painting, Picture, Switch, options_of
+from napari_markov.core.options import Callback, Choice, Option, Painting, Picture, Pictures, Switch, options_of
 
 _PAIRING = (
     "Each FILE option takes one file for all inputs, is repeated once for each input, or takes a pattern in quotes, "
@@ -73,9 +73,11 @@ def _parameter(name: str, kind: Any, info: Any, default: Any = None) -> inspect.
 
 def _option(name: str, option: Option, default: Any) -> inspect.Parameter:
     """Unset, it is None here, so that the function's own default applies."""
-    flag, text = "--" + name.replace("_", "-"), option.help + ("" if default is None else f"  [default: {default}]")
-    if isinstance(option, Picture | Painting):
-        return _parameter(name, list[str] | None, typer.Option(flag, metavar="FILE", help=text))
+    flag = "--" + name.replace("_", "-")
+    if isinstance(option, Picture | Pictures | Painting):
+        text = option.help + " Repeat it for each." * isinstance(option, Pictures)
+        return _parameter(name, list[str] | None, typer.Option(flag, metavar="FILE", help=text), default and ...)
+    text = option.help + ("" if default is None else f"  [default: {default}]")
     if isinstance(option, Switch):
         return _parameter(name, bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=text, show_default=False))
     metavar = "|".join(option.choices) if isinstance(option, Choice) else option.metavar

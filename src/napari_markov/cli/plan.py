@@ -45,8 +45,8 @@ def _format_for(source: Path) -> str:
     return extension(source) if extension(source) in NIFTI + NUMPY else GEOTIFF[0]
 
 
-def beside(output: Path, name: str) -> Path:
-    return output.with_name(f"{stem(output)}_{name}{extension(output)}")
+def beside(output: Path, name: str, is_table: bool) -> Path:
+    return output.with_name(f"{stem(output)}_{name}{'.csv' if is_table else extension(output)}")
 
 
 def companions(option: str, given: Sequence[str], inputs: Sequence[Path]) -> list[Path | None]:

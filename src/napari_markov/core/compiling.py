@@ -30,7 +30,7 @@ class Compilation:
     """
 
     kernels: Sequence[Any]
-    rehearsals: Sequence[Callable[[Job], None]]
+    rehearsals: Sequence[Callable[[Job], object]]
 
     def is_done(self) -> bool:
         return all(kernel.signatures or _is_cached(kernel) for kernel in self.kernels)
@@ -61,7 +61,7 @@ def _is_cached(kernel: Any) -> bool:
     return any(entry.stat().st_mtime >= source.stat().st_mtime for entry in entries)
 
 
-def _start(rehearsal: Callable[[Job], None]) -> "subprocess.Popen[bytes]":
+def _start(rehearsal: Callable[[Job], object]) -> "subprocess.Popen[bytes]":
     code = f"from {Job.__module__} import Job; from {rehearsal.__module__} import {rehearsal.__name__} as f; f(Job())"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     return subprocess.Popen([sys.executable, "-P", "-c", code], env=environment, stdin=subprocess.DEVNULL)

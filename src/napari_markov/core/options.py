@@ -54,8 +54,19 @@ class Option:
 class Picture(Option):
     """An array of measurements."""
 
+    colour: bool = False  # whether it may be a colour layer
+
     def kind(self) -> str:
         return "array"
+
+
+@dataclass(frozen=True)
+class Pictures(Option):
+    def kind(self) -> str:
+        return "a list of arrays"
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, list | tuple)
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,14 @@ class Painting(Option):
 
     def kind(self) -> str:
         return "array of bool or int"
+
+
+@dataclass(frozen=True)
+class Scribbles(Painting):
+    """A painting whose values are classes."""
+
+    def kind(self) -> str:
+        return "array of int"
 
 
 @dataclass(frozen=True)
@@ -121,6 +140,23 @@ class Levels(Number):
     def accepts(self, value: Any) -> bool:
         array = np.asarray(value)
         return array.dtype.kind in "iuf" and bool(array.size and ((array >= self.minimum) & (array < math.inf)).all())
+
+
+@dataclass(frozen=True)
+class Counts(Number):
+    """A first and a last count, or one for both."""
+
+    metavar = "N,N"
+
+    def _from_text(self, text: str) -> Any:
+        return tuple(map(int, _items(text)))
+
+    def kind(self) -> str:
+        return f"one or two whole numbers from 1 to {self.maximum:g}"
+
+    def accepts(self, value: Any) -> bool:
+        counts = list(value) if np.iterable(value) else [value]
+        return len(counts) in (1, 2) and all(map(Number("", maximum=self.maximum, whole=True).accepts, counts))
 
 
 @dataclass(frozen=True)

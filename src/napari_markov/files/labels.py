@@ -1,9 +1,12 @@
 """Telling a label map from an image, where the file does not say."""
 
+from pathlib import Path
+
 import numpy as np
 
 from napari_markov.core.arrays import Array
 from napari_markov.files.names import has_word
+from napari_markov.files.scan import FileError
 
 _NAMES = "masks?|labels?|[ad]?seg|segmentation|seeds|scribbles|atlas|components|conncomp"
 _FEW, _MANY = 16, 200  # distinct values
@@ -29,6 +32,17 @@ def as_labels(data: Array, name: str, declared: bool = False) -> Array | None:
         if labels.min() >= -1 and not blank_image and (distinct <= _FEW or (distinct <= _MANY and flat))
         else None
     )
+
+
+def colours_as_labels(path: Path, bands: Array) -> Array:
+    """Strokes from a paint program. Greys keep their values, and colours are numbered; black is unmarked."""
+    colours = bands.astype(np.int64)
+    is_grey = (colours == colours[0]).all()
+    codes = colours[0] if is_grey else np.tensordot([2**32, 2**16, 1], colours, 1)
+    values = np.union1d(codes, [0])
+    if values.size > _FEW:
+        raise FileError(path, f"has {values.size} colours: draw strokes with a hard brush, on black or on nothing")
+    return np.asarray(codes if is_grey else np.searchsorted(values, codes), np.int32)
 
 
 def _whole(values: Array) -> bool:

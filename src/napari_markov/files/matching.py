@@ -12,10 +12,14 @@ def check_same_grid(path: Path, scan: Scan, source_path: Path, source: Scan) -> 
     """A file with no geometry need only have the right shape, except beside a volume, whose voxel order it lacks."""
     grid, wanted = scan.header.grid, source.header.grid
     spatial = len(source.header.axes or source.data.shape[-2:])
+    shape = source.data.shape
+    shapes = {shape, shape[-spatial:]}
+    if source.header.axes is None:  # a bare array may hold channels at either end
+        shapes |= {shape[1:], shape[:-1]}
     difference = None
     if is_volume(grid) != is_volume(wanted):
         difference = "only one of them is NIfTI, so save both as that"
-    elif scan.data.shape not in (source.data.shape, source.data.shape[-spatial:]):
+    elif scan.data.shape not in shapes:
         difference = f"their shapes are {scan.data.shape} and {source.data.shape}"
     elif grid is not None and wanted is not None:
         difference = wanted.difference(grid)

@@ -17,7 +17,7 @@ from napari_markov.core.arrays import Array
 from napari_markov.core.checks import check_memory
 from napari_markov.files.labels import as_labels
 from napari_markov.files.names import NIFTI, extension, stem
-from napari_markov.files.scan import FileError, Grid, Placement, Scan
+from napari_markov.files.scan import FileError, Grid, PixelSize, Placement, Scan
 from napari_markov.files.sidecar import read_sidecar
 
 # Reversed, these make an axial slice with anterior up and the subject's right on the right.
@@ -49,6 +49,10 @@ class NiftiGrid:
         sizes, middle = np.linalg.norm(self.affine[:, :3], axis=0), (np.array(self.shape[::-1]) - 1) / 2
         corner = _WORLD_SIGNS * (self.affine @ [*middle, 1]) - sizes * middle
         return Placement(tuple(sizes[::-1].tolist()), tuple(corner[::-1].tolist()), ("S", "P", "R"), "mm")
+
+    @property
+    def pixel_size(self) -> PixelSize:
+        return PixelSize(abs(float(np.linalg.det(self.affine[:, :3]))), "mm³")
 
     def difference(self, other: Grid) -> str | None:
         if not isinstance(other, NiftiGrid):

@@ -14,9 +14,10 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import check_memory
+from napari_markov.files.ground import ground_areas
 from napari_markov.files.labels import as_labels
 from napari_markov.files.names import ENVI, extension, stem
-from napari_markov.files.scan import FileError, Grid, Header, Placement, Role, Scan
+from napari_markov.files.scan import FileError, Grid, Header, PixelSize, Placement, Role, Scan
 
 _FLAT_BINARY = ("ENVI", "ISCE", "ROI_PAC", "EHdr")
 # Header fields that describe the bytes of one file, and would be untrue of another.
@@ -50,6 +51,16 @@ class RasterGrid:
         crs = self.location["crs"]
         unit = "m" if crs and crs.linear_units == "metre" else "pixel"
         return Placement(scale, (-(f + (d + e) / 2), c + (a + b) / 2), ("south", "east"), unit)
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """On the ground. A projected grid is taken at its word, except Mercator's, which swells with latitude."""
+        transform, crs = self.location.get("transform"), self.location.get("crs")
+        if transform is None or not crs or not (crs.is_geographic or crs.is_projected):
+            return None
+        if crs.is_projected and crs.to_dict().get("proj") != "merc":
+            return PixelSize(abs(transform.determinant) * crs.linear_units_factor[1] ** 2, "m²")
+        return PixelSize(ground_areas(transform, crs, self.shape), "m²")
 
     def difference(self, other: Grid) -> str | None:
         if not isinstance(other, RasterGrid):

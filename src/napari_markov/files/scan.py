@@ -34,6 +34,12 @@ class Placement:
     unit: str
 
 
+@dataclass(frozen=True)
+class PixelSize:
+    amount: float | Array  # an area or a volume; for a raster whose pixels differ, one for each row
+    unit: str
+
+
 class Grid(Protocol):
     """A file's own geometry."""
 
@@ -43,6 +49,9 @@ class Grid(Protocol):
 
     @property
     def placement(self) -> Placement | None: ...
+
+    @property
+    def pixel_size(self) -> PixelSize | None: ...
 
     def difference(self, other: "Grid") -> str | None:
         """How another grid of the same shape lies elsewhere, if it does."""
@@ -92,7 +101,8 @@ class Header:
 
     def arguments(self) -> dict[str, Any]:
         """What it settles of a method's options."""
-        known = {"axes": self.axes, "spacing": self.spacing, "period": self.period}
+        known: dict[str, Any] = {"axes": self.axes, "spacing": self.spacing, "period": self.period}
+        known["channel_axis"] = 0 if self.axes and self.axes[0] else None
         return {name: value for name, value in known.items() if value is not None}
 
     def for_result(self, units: str | None) -> "Header":

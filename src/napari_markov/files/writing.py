@@ -50,7 +50,7 @@ def write(
     spatial = header.grid.shape if header.grid else array.shape[-2:]
     if array.ndim < 2 or not array.size or array.shape[-len(spatial) :] != spatial:
         raise FileError(path, f"cannot hold data of shape {array.shape}: it must be an image on the grid {spatial}")
-    with _whole_or_nothing(path, overwrite) as draft:
+    with whole_or_nothing(path, overwrite) as draft:
         _write_draft(draft, _portable(array), header, labels)
 
 
@@ -79,6 +79,10 @@ def is_volume(grid: Grid | None) -> bool:
 def check_writable(path: Path, overwrite: bool) -> None:
     if extension(path) not in WRITABLE:
         raise FileError(path, f"must end in one of {', '.join(WRITABLE)}")
+    check_free(path, overwrite)
+
+
+def check_free(path: Path, overwrite: bool) -> None:
     if path.is_dir():
         raise FileError(path, "is a folder")
     if not overwrite and (path.exists() or path.is_symlink()):
@@ -107,7 +111,7 @@ def _portable(array: Array) -> Array:
 
 
 @contextmanager
-def _whole_or_nothing(path: Path, overwrite: bool) -> Iterator[Path]:
+def whole_or_nothing(path: Path, overwrite: bool) -> Iterator[Path]:
     """A draft in a hidden folder beside the path. It and any header are renamed into place once complete."""
     try:
         with tempfile.TemporaryDirectory(prefix=".napari-markov-", dir=path.parent) as folder:

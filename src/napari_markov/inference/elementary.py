@@ -27,8 +27,8 @@ def _bit_cast(source: Any, target: Any) -> Any:
     return intrinsic(declare)
 
 
-_bits_of = _bit_cast(types.float32, types.int32)
-_from_bits = _bit_cast(types.int32, types.float32)
+bits_of = _bit_cast(types.float32, types.int32)
+from_bits = _bit_cast(types.int32, types.float32)
 
 
 @helper
@@ -80,15 +80,15 @@ def exp(x: float) -> float:
     twos = f32(np.rint(x * (ONE / _LN2)))
     r = x - twos * _LN2
     rest = ONE + r * (ONE + r * (HALF + r * (f32(1 / 6) + r * (f32(1 / 24) + r * f32(1 / 120)))))
-    return rest * f32(_from_bits(np.int32((np.int32(twos) + _EXPONENT_BIAS) << _MANTISSA_BITS)))
+    return rest * f32(from_bits(np.int32((np.int32(twos) + _EXPONENT_BIAS) << _MANTISSA_BITS)))
 
 
 @helper
 def log(x: float) -> float:
     """Absolute error below 2e-4, for positive normal numbers."""
-    bits = _bits_of(f32(x))
+    bits = bits_of(f32(x))
     twos = np.int32((bits >> _MANTISSA_BITS) - _EXPONENT_BIAS)
-    m = f32(_from_bits(np.int32(bits - (twos << _MANTISSA_BITS)))) - ONE
+    m = f32(from_bits(np.int32(bits - (twos << _MANTISSA_BITS)))) - ONE
     return f32(twos) * _LN2 + m * (f32(0.9974490) + m * (f32(-0.4712842) + m * (f32(0.2256867) + m * f32(-0.0587535))))
 
 
@@ -97,5 +97,5 @@ def least(values: Floats) -> float:
     """Of numbers that are not negative. Their bits order as integers, whose minimum vectorises."""
     lowest = np.int32(2**31 - 1)
     for index in range(values.size):
-        lowest = min(lowest, _bits_of(values[index]))
-    return f32(_from_bits(np.int32(lowest)))
+        lowest = min(lowest, bits_of(values[index]))
+    return f32(from_bits(np.int32(lowest)))

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from napari.layers import Image, Labels, Layer
 
-from napari_markov.core.options import Option, Painting
+from napari_markov.core.options import Option, Painting, Picture
 from napari_markov.files.names import has_word, numbers
 from napari_markov.layer_io import RECORD
 from napari_markov.widgets.layers import header_of, lies_on, shape_of
@@ -17,7 +17,10 @@ Hints = Mapping[str, str]  # for each argument, a pattern for a word in the name
 def candidates(layers: Iterable[Layer], option: Option) -> list[Layer]:
     """From the top of the list down."""
     kinds = (Labels, Image) if isinstance(option, Painting) else Image
-    return [layer for layer in layers if isinstance(layer, kinds) and not getattr(layer, "rgb", False)][::-1]
+    colour = isinstance(option, Picture) and option.colour
+    return [layer for layer in layers if isinstance(layer, kinds) and (colour or not getattr(layer, "rgb", False))][
+        ::-1
+    ]
 
 
 def likely_source(layers: Sequence[Layer], hint: str, others: Iterable[str]) -> Layer | None:

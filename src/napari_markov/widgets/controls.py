@@ -2,14 +2,18 @@
 
 import html
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from magicgui.widgets import CheckBox, ComboBox, FloatSlider, LineEdit
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, LineEdit, PushButton
 from napari.layers import Layer
 from qtpy.QtCore import QSignalBlocker
-from qtpy.QtWidgets import QComboBox, QWidget
+from qtpy.QtGui import QAction
+from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget
 
-from napari_markov.core.options import AxisNumbers, Choice, Number, Option, Painting, Picture, Switch
+from napari_markov.core.options import AxisNumbers, Choice, Number, Option, Painting, Picture, Pictures, Switch
+
+_NONE = "(none)"
 
 
 def rich_tooltip(text: str) -> str:
@@ -58,7 +62,7 @@ class LayerControl(Control):
     def offer(self, layers: Sequence[Layer], suggestion: Layer | None) -> None:
         current = self.value
         self._chosen &= current in layers or (current is None and self._optional)
-        choices = [("(none)", None)] * self._optional + [(layer.name, layer) for layer in layers]
+        choices = [(_NONE, None)] * self._optional + [(layer.name, layer) for layer in layers]
         with QSignalBlocker(self.native), self.widget.changed.blocked():
             self.widget.choices = ()  # magicgui matches old choices by their text, which renaming confuses
             self.widget.choices = choices
@@ -69,9 +73,45 @@ class LayerControl(Control):
         self._chosen = True
 
 
+class LayersControl(Control):
+    """A button whose menu ticks any number of layers."""
+
+    def __init__(self, name: str, option: Option) -> None:
+        super().__init__(name, option, PushButton(text=_NONE))
+        self._ticked: list[Layer] = []
+        self.menu = QMenu(self.native)
+        self.widget.native.setMenu(self.menu)
+        self.widget.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    @property
+    def value(self) -> list[Layer] | None:
+        return list(self._ticked) or None
+
+    def offer(self, layers: Sequence[Layer]) -> None:
+        self._ticked = [layer for layer in self._ticked if layer in layers]
+        self.menu.clear()
+        for layer in layers:
+            action = QAction(layer.name.replace("&", "&&"), self.menu)
+            action.setCheckable(True)
+            action.setChecked(layer in self._ticked)
+            action.toggled.connect(partial(self._tick, layer))
+            self.menu.addAction(action)
+        self._show()
+
+    def _tick(self, layer: Layer, ticked: bool) -> None:
+        self._ticked = [other for other in self._ticked if other is not layer] + [layer] * ticked
+        self._show()
+        self.widget.changed.emit(ticked)
+
+    def _show(self) -> None:
+        self.widget.text = ", ".join(layer.name for layer in self._ticked) or _NONE
+
+
 def control_for(name: str, option: Option, default: Any) -> Control:
     if isinstance(option, Picture | Painting):
-        return LayerControl(name, option, optional=default is None)
+        return LayerControl(name, option, optional=default is None or isinstance(option, Painting))
+    if isinstance(option, Pictures):
+        return LayersControl(name, option)
     if isinstance(option, Number) and option.slider:
         return Control(name, option, FloatSlider(value=default, min=option.minimum, max=option.maximum, step=0.05))
     if isinstance(option, Number | AxisNumbers):

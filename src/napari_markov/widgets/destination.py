@@ -5,12 +5,13 @@ from copy import copy
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
 from napari.layers import Image, Labels, Layer
 
 from napari_markov.api.method import Output
 from napari_markov.layer_io import HEADER, RECORD
 from napari_markov.layer_io.placing import header_in
-from napari_markov.widgets.layers import geometry_of, header_of
+from napari_markov.widgets.layers import geometry_of, header_of, with_axes
 from napari_markov.widgets.preview import Region
 
 
@@ -20,7 +21,7 @@ def console_call(function: str, arguments: Mapping[str, Any]) -> str:
     def spell(value: Any) -> str:
         if isinstance(value, Layer):
             return f"viewer.layers[{value.name!r}].data{'[0]' * value.multiscale}"
-        return repr(value)
+        return f"[{', '.join(map(spell, value))}]" if isinstance(value, list) else repr(value)
 
     (_, source), *others = arguments.items()
     return f"nm.{function}({', '.join([spell(source), *(f'{name}={spell(value)}' for name, value in others)])})"
@@ -29,28 +30,40 @@ def console_call(function: str, arguments: Mapping[str, Any]) -> str:
 class Destination:
     """What results need from their source, taken before the run: the source may be renamed or removed during it."""
 
-    def __init__(self, source: Layer, call: str, region: Region | None = None) -> None:
-        self._name, self._metadata, self._call = source.name, dict(source.metadata), call
+    def __init__(self, source: Layer, call: str, region: Region | None = None, strokes: Layer | None = None) -> None:
+        self.source, self._name, self._metadata, self._call = source, source.name, dict(source.metadata), call
         self._geometry, self._header = geometry_of(source) if region is None else region.geometry, header_of(source)
         self._look = {name: copy(getattr(source, name)) for name in ("contrast_limits", "gamma")}
         self._look["colormap"] = source.colormap
-        self._region, self.is_preview = region, region is not None
+        self._region, self.is_preview, self._strokes = region, region is not None, strokes
+
+    def record(self, result: Any, output: Output) -> dict[str, Any]:
+        found = {item.name: getattr(result, item.name) for item in fields(result) if item.repr}
+        return found if self.is_preview else {"call": f"{self._call}.{output.attribute}", **found}
 
     def add(self, viewer: Any, result: Any, output: Output, style: Mapping[str, Any]) -> Layer:
         """An image with no style of its own looks as the source does."""
         data, name = getattr(result, output.attribute), f"{self._name} {output.title}"
-        found = {item.name: getattr(result, item.name) for item in fields(result) if item.repr}
-        metadata = self._metadata | {RECORD: {"call": f"{self._call}.{output.attribute}", **found}}
+        metadata = ({} if self.is_preview else self._metadata) | {RECORD: self.record(result, output)}
         if self._region is not None:
-            data, name, metadata = data[self._region.shown], f"{name} (preview)", {RECORD: found}
+            data, name = data[self._region.shown], f"{name} (preview)"
         if header_in(metadata):
             metadata[HEADER] = output.header(self._header)
-        settings = {key: copy(value) for key, value in self._geometry.items()} | {"name": name, "metadata": metadata}
+        settings = with_axes(self._geometry, data.ndim) | {"name": name, "metadata": metadata}
+        layers = viewer.layers
+        # Below any strokes, which would vanish under it.
         if output.labels:
-            viewer.layers.append(layer := Labels(data, **settings, **style))
+            layer = Labels(data, **settings, **style)
+            layers.insert(layers.index(self._strokes) if self._strokes in layers else len(layers), layer)
         else:
-            # Below any strokes, which would vanish under it. A last axis of three or four is not colour.
-            images = [index for index, other in enumerate(viewer.layers) if isinstance(other, Image)]
-            layer = Image(data, rgb=False, **settings, **(style or self._look))
-            viewer.layers.insert(max(images, default=-1) + 1, layer)
+            images = [index for index, other in enumerate(layers) if isinstance(other, Image)]
+            layer = Image(data, rgb=False, **settings, **(style or self._look))  # a last axis of three is not colour
+            layers.insert(max(images, default=-1) + 1, layer)
         return layer
+
+    def align(self, layer: Layer) -> None:
+        """Move an earlier result to where the source now is."""
+        present = with_axes(geometry_of(layer), layer.ndim)
+        for name, value in with_axes(self._geometry, layer.ndim).items():
+            if not np.array_equal(present[name], value):
+                setattr(layer, name, value)

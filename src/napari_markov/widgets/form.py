@@ -1,24 +1,27 @@
 """A function's options as a form whose drop-downs follow the viewer's layers."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QPushButton, QWidget
 from superqt import QCollapsible
 
 from napari_markov.core.checks import as_marks
-from napari_markov.core.options import Painting, Picture, options_of
+from napari_markov.core.options import Painting, Picture, Scribbles, options_of
 from napari_markov.layer_io import HEADER
 from napari_markov.widgets.choosing import Hints, candidates, likely_companion, likely_source
-from napari_markov.widgets.controls import Control, LayerControl, control_for, rich_tooltip
-from napari_markov.widgets.layers import full_data, geometry_of, header_of, lies_on, shape_of
+from napari_markov.widgets.controls import Control, LayerControl, LayersControl, control_for, rich_tooltip
+from napari_markov.widgets.layers import full_data, geometry_of, header_of, layers_in, lies_on, shape_of, with_axes
 
 
 class Form(QWidget):
     """The first option is the source layer. The advanced ones are in `folded`, for the owner to place."""
+
+    changed = Signal()  # by the user
+    offered = Signal()  # the chosen layers may be others
 
     def __init__(self, viewer: Any, function: Callable[..., Any], hints: Hints) -> None:
         super().__init__()
@@ -27,6 +30,7 @@ class Form(QWidget):
         self._defaults = {name: default for name, (_, default) in options.items()}
         self.controls = {name: control_for(name, *entry) for name, entry in options.items()}
         self._source, *self._companions = (c for c in self.controls.values() if isinstance(c, LayerControl))
+        self._lists = [control for control in self.controls.values() if isinstance(control, LayersControl)]
 
         advanced = QWidget()
         layouts = {False: QFormLayout(self), True: QFormLayout(advanced)}
@@ -43,28 +47,67 @@ class Form(QWidget):
             emitter.connect(refresh)
         self.destroyed.connect(lambda: [emitter.disconnect(refresh) for emitter in emitters])
         self._source.widget.changed.connect(self._offer_companions)
+        for control in self.controls.values():
+            if isinstance(control, LayerControl):
+                control.widget.native.currentIndexChanged.connect(self._announce)
+            else:
+                control.widget.changed.connect(self._announce)
         self._refresh()
 
     @property
     def source(self) -> Layer:
         if self._source.value is None:
-            raise ValueError(
-                f"There is no image layer, other than in colour, to take the {self._source.name} from: open one first."
-            )
+            grey = "" if getattr(self._source.option, "colour", False) else ", other than in colour,"
+            raise ValueError(f"There is no image layer{grey} to take the {self._source.name} from: open one first.")
         return self._source.value
 
     def arguments(self) -> dict[str, Any]:
         """Those that differ from their defaults, the source first."""
         source = self.source
-        for control in self._companions:
-            layer = control.value
-            if layer is not None and not lies_on(layer, source):
-                raise ValueError(
-                    f"The {control.name} layer {layer.name!r} does not lie on the pixels of {source.name!r}: "
-                    "give it the same scale and position."
-                )
+        for control in (*self._companions, *self._lists):
+            for layer in layers_in({control.name: control.value}):
+                if not lies_on(layer, source):
+                    raise ValueError(
+                        f"The {control.name} layer {layer.name!r} does not lie on the pixels of {source.name!r}: "
+                        "give it the same scale and position."
+                    )
         values = {name: control.value for name, control in self.controls.items()}
         return {name: value for name, value in values.items() if value != self._defaults[name]}
+
+    def layers(self) -> list[Layer]:
+        return layers_in({control.name: control.value for control in (self._source, *self._companions, *self._lists)})
+
+    def spatial_ndim(self) -> int:
+        """Of the source. For a method that takes channels, a first axis that is a stack is not counted."""
+        source = self.source
+        if "channel_axis" not in self.controls or source.rgb:
+            return int(source.ndim)
+        named = bool(self.controls["channel_axis"].widget.value.strip())
+        return int(source.ndim) - (named or source.ndim > len(header_of(source).axes or range(3)))
+
+    def paint(self, name: str) -> Labels | None:
+        """Pick up the brush on this option's layer. One is made unless Labels on the source's grid are chosen."""
+        control, source = self.controls[name], self._source.value
+        if source is None:
+            return None
+        chosen, shape = control.value, shape_of(source)[-self.spatial_ndim() :]
+        if chosen is not None and not (lies_on(chosen, source) and shape_of(chosen)[-2:] == shape[-2:]):
+            chosen = None
+        if not isinstance(chosen, Labels):
+            has_classes = isinstance(control.option, Scribbles)
+            marks = np.zeros(shape, np.uint8)
+            if chosen is not None:
+                data = full_data(chosen)
+                marks = np.nan_to_num(data).astype(np.int32) if has_classes else as_marks(name, data).astype(np.uint8)
+            grid = with_axes(geometry_of(source if chosen is None else chosen), marks.ndim)
+            chosen = self._viewer.add_labels(marks, name=name, opacity=1 if has_classes else 0.4, **grid)
+            if (header := header_of(source)).grid is not None:
+                chosen.metadata[HEADER] = header.for_result(None)
+            chosen.brush_size = max(2, max(shape) // 100) if has_classes else max(10, max(shape) // 40)
+            control.widget.value = chosen
+        self._viewer.layers.selection.active = chosen
+        chosen.mode = "paint"
+        return chosen
 
     def _add_row(self, layout: QFormLayout, control: Control) -> None:
         label = QLabel(control.option.label)
@@ -75,26 +118,9 @@ class Form(QWidget):
             button = QPushButton("Paint")
             button.setObjectName(f"paint {control.name}")
             button.setToolTip(rich_tooltip(f"Paint the {control.name}, on a new layer if none is chosen."))
-            button.clicked.connect(partial(self._paint, control))
+            button.clicked.connect(lambda: self.paint(control.name))
             row.addWidget(button)
         layout.addRow(label, row)
-
-    def _paint(self, control: Control, *_: object) -> None:
-        source = self._source.value
-        if source is None:
-            return
-        chosen = control.value
-        if not isinstance(chosen, Labels):
-            shape = shape_of(source)
-            marks = np.zeros(shape, bool) if chosen is None else as_marks(control.name, full_data(chosen))
-            grid = geometry_of(source if chosen is None else chosen)
-            layer = self._viewer.add_labels(marks.astype(np.uint8), name=control.name, opacity=0.4, **grid)
-            if (header := header_of(source)).grid is not None:
-                layer.metadata[HEADER] = header.for_result(None)
-            layer.brush_size = max(10, max(shape) // 40)
-            control.widget.value = layer
-        self._viewer.layers.selection.active = control.value
-        control.value.mode = "paint"
 
     def _refresh(self) -> None:
         layers = candidates(self._viewer.layers, self._source.option)
@@ -106,3 +132,11 @@ class Form(QWidget):
         for control in self._companions:
             layers, hint = candidates(self._viewer.layers, control.option), self._hints[control.name]
             control.offer(layers, likely_companion(layers, control.option, hint, self._source.value))
+        for several in self._lists:
+            layers = candidates(self._viewer.layers, several.option)
+            several.offer([layer for layer in layers if layer is not self._source.value])
+        self.offered.emit()
+
+    def _announce(self, *_: object) -> None:
+        self.offered.emit()
+        self.changed.emit()

@@ -1,13 +1,16 @@
 """Reading layers as arguments."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer
+from scipy.linalg import block_diag
 
-from napari_markov.files.scan import Header
+from napari_markov.files.scan import Header, PixelSize
 from napari_markov.layer_io.placing import header_in
 
 _GEOMETRY = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
@@ -33,6 +36,45 @@ def shape_of(layer: Layer) -> tuple[int, ...]:
 
 def geometry_of(layer: Layer) -> dict[str, Any]:
     return {name: copy(getattr(layer, name)) for name in _GEOMETRY} | {"affine": layer.affine.affine_matrix.copy()}
+
+
+def with_axes(geometry: Mapping[str, Any], ndim: int) -> dict[str, Any]:
+    """A copy of a geometry with first axes dropped, or plain ones added."""
+    count = len(geometry["scale"])
+    kept = min(count, ndim)
+
+    def vector(values: Any, filler: Any) -> tuple[Any, ...]:
+        return (filler,) * (ndim - kept) + tuple(values[-kept:])
+
+    def matrix(values: Any) -> Any:
+        return block_diag(np.eye(ndim - kept), values[count - kept :, count - kept :])
+
+    fillers = {"scale": 1.0, "translate": 0.0, "units": "pixel", "axis_labels": "class"}
+    shear = geometry["shear"]
+    if np.ndim(shear) == 1:  # napari lists the entries above the diagonal
+        shear = np.eye(count)
+        shear[np.triu_indices(count, 1)] = geometry["shear"]
+    matrices = {"rotate": geometry["rotate"], "shear": shear, "affine": geometry["affine"]}
+    return {name: vector(geometry[name], filler) for name, filler in fillers.items()} | {
+        name: matrix(values) for name, values in matrices.items()
+    }
+
+
+def pixel_size_of(layer: Layer, ndim: int) -> PixelSize | None:
+    """Along the last axes: from the file, unless the layer has been given another scale, in units of length."""
+    grid, scale = header_of(layer).grid, layer.scale[-ndim:]
+    if grid is not None and grid.placement and np.allclose(grid.placement.scale, scale, atol=0):
+        return grid.pixel_size
+    if not all(unit.dimensionality == "[length]" for unit in layer.units[-ndim:]):
+        return None
+    unit = layer.units[-1]
+    sides = [(length * own).m_as(unit) for length, own in zip(scale.tolist(), layer.units[-ndim:], strict=True)]
+    return PixelSize(abs(prod(sides)), f"{unit**ndim:~P}")
+
+
+def layers_in(arguments: Mapping[str, Any]) -> list[Layer]:
+    values = (value if isinstance(value, list) else [value] for value in arguments.values())
+    return [item for items in values for item in items if isinstance(item, Layer)]
 
 
 def lies_on(layer: Layer, source: Layer) -> bool:

@@ -1,10 +1,10 @@
 """What every method's widget shares: its form, running, progress, cancelling, errors and adding layers."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from napari.layers import Layer
 from napari.utils.notifications import notification_manager
@@ -24,6 +24,7 @@ from qtpy.QtWidgets import (
 from napari_markov.api.method import Method, Output
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
+from napari_markov.files.sizes import Sizes
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.controls import rich_tooltip
 from napari_markov.widgets.destination import Destination, console_call
@@ -33,6 +34,7 @@ from napari_markov.widgets.preview import region_on_show
 from napari_markov.widgets.task import Report, Task
 
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
+_PATIENCE = 0.2  # seconds; a bar for a shorter run would only flicker
 _MIN_WIDTH, _EXTRAS_IN_A_ROW = 360, 3
 
 # A widget with no parent would be left to Python's garbage collector. That may run on a worker thread,
@@ -41,7 +43,16 @@ _living: set["MethodWidget"] = set()
 
 
 Style = Callable[[Output, Any], dict[str, Any]]  # the settings of an output's layer, given the whole result
-Outcome = tuple[Any, str, list[tuple[Output, dict[str, Any]]]]  # the result, its summary, and the layers to add
+
+
+class Outcome(NamedTuple):
+    result: Any
+    summary: str
+    layers: list[tuple[Output, dict[str, Any]]]  # to add, with their styles
+    sizes: Sizes | None = None
+
+
+Work = Callable[[Report], Outcome]  # runs on another thread, so it touches no widget or layer
 
 
 class MethodWidget(QWidget):
@@ -55,8 +66,9 @@ class MethodWidget(QWidget):
         self._task: Task | None = None
         self._disposal = QTimer(self)
         self._disposal.timeout.connect(self.deleteLater)
+        self._optional = [extra for extra in method.extras if not extra.table]
         self.form = Form(viewer, method.function, hints)
-        self.extras = {extra.title: QCheckBox(extra.title) for extra in method.extras}
+        self.extras = {extra.title: QCheckBox(extra.title) for extra in self._optional}
         self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
         self.preview_button = QPushButton("Preview")
         self._previews: list[Layer] = []
@@ -87,7 +99,7 @@ class MethodWidget(QWidget):
 
     def _lay_out(self) -> None:
         extras, buttons, content = QGridLayout(), QHBoxLayout(), QWidget()
-        for place, extra in enumerate(self._method.extras):
+        for place, extra in enumerate(self._optional):
             self.extras[extra.title].setToolTip(rich_tooltip(f"Also add this layer. {extra.help}"))
             extras.addWidget(self.extras[extra.title], *divmod(place, _EXTRAS_IN_A_ROW))
         self.run_button.setToolTip("Add the result as new layers.")
@@ -98,7 +110,7 @@ class MethodWidget(QWidget):
         buttons.addWidget(self.cancel_button, 1)
         self.status.setWordWrap(True)
         self.status.setTextFormat(Qt.TextFormat.PlainText)  # it quotes the names of layers
-        column = QVBoxLayout(content)
+        self._column = column = QVBoxLayout(content)
         column.addWidget(self.form)
         column.addLayout(extras)
         column.addLayout(buttons)
@@ -114,35 +126,58 @@ class MethodWidget(QWidget):
         layout.addWidget(scroll)
         self.setMinimumWidth(_MIN_WIDTH)
 
-    def _run(self, preview: bool) -> None:
+    def _add_below(self, above: QWidget, widget: QWidget) -> None:
+        self._column.insertWidget(self._column.indexOf(above) + 1, widget)
+
+    def _run(self, preview: bool = False) -> None:
         try:
             arguments = self.arguments()
         except ValueError as error:
             self._say(str(error), failed=True)
             return
-        method, style = self._method, self._style
-        outputs = method.outputs(self._wanted_extras())
-        outputs.sort(key=lambda output: not output.beneath)
-        region = region_on_show(self._viewer, self.form.source, arguments.get("axes")) if preview else None
-        destination = Destination(self.form.source, console_call(method.function.__name__, arguments), region)
-        values = {name: full_data(value) if isinstance(value, Layer) else value for name, value in arguments.items()}
+        source, arrays = self.form.source, self._arrays(arguments)
+        region = region_on_show(self._viewer, source, arguments.get("axes")) if preview else None
         if region is not None:
-            values |= {name: region.cut(values[name]) for name, value in arguments.items() if isinstance(value, Layer)}
+            arrays |= {name: region.cut(arrays[name]) for name, value in arguments.items() if isinstance(value, Layer)}
+        call = console_call(self._method.function.__name__, arguments)
+        finish = partial(self._finish, Destination(source, call, region, arguments.get("seeds")), time.perf_counter())
+        self._say("Running." if self._compilation.is_done() else _COMPILING)
+        self._set_task(Task(self, self._work(arrays), self._show_progress, finish))
+
+    def _arrays(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        def data(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(data, value))
+            return full_data(value) if isinstance(value, Layer) else value
+
+        return {name: data(value) for name, value in arguments.items()}
+
+    def _computation(self, arrays: dict[str, Any]) -> Callable[[Report], Any]:
+        function = self._method.function
+        return lambda report: function(**arrays, progress=report)
+
+    def _work(self, arrays: dict[str, Any]) -> Work:
+        compute, style = self._computation(arrays), self._style
+        outputs = sorted(self._method.outputs(self._wanted_extras()), key=lambda output: not output.beneath)
 
         def work(report: Report) -> Outcome:
-            result = method.function(**values, progress=report)
-            styles = [style(output, result) for output in outputs]
-            return result, result.summary(), list(zip(outputs, styles, strict=True))
+            result = compute(report)
+            return Outcome(result, result.summary(), [(output, style(output, result)) for output in outputs])
 
-        self._say("Running." if self._compilation.is_done() else _COMPILING)
-        self._set_task(Task(self, work, self._show_progress, partial(self._finish, destination, time.perf_counter())))
+        return work
+
+    def _show(self, destination: Destination, outcome: Outcome) -> list[Layer]:
+        for stale in self._previews:
+            if stale in self._viewer.layers:
+                self._viewer.layers.remove(stale)
+        added = [destination.add(self._viewer, outcome.result, output, style) for output, style in outcome.layers]
+        self._previews = added if destination.is_preview else []
+        return added
 
     def _wanted_extras(self) -> list[str]:
         """Those that are ticked, and those for whose sake an option was filled in."""
         given = self.form.arguments()
-        return [
-            extra.title for extra in self._method.extras if self.extras[extra.title].isChecked() or extra.needs in given
-        ]
+        return [extra.title for extra in self._optional if self.extras[extra.title].isChecked() or extra.needs in given]
 
     def _cancel(self) -> None:
         if self._task is not None:
@@ -157,13 +192,8 @@ class MethodWidget(QWidget):
             if not isinstance(error, ValueError | TypeError | MemoryError):  # our fault, so the traceback is of use
                 notification_manager.receive_error(type(error), error, error.__traceback__)
         else:
-            result, summary, layers = outcome.result()
-            self._say(f"Done in {time.perf_counter() - started:.2f} s. {summary}")
-            for stale in self._previews:
-                if stale in self._viewer.layers:
-                    self._viewer.layers.remove(stale)
-            added = [destination.add(self._viewer, result, output, style) for output, style in layers]
-            self._previews = added if destination.is_preview else []
+            self._say(f"Done in {time.perf_counter() - started:.2f} s. {outcome.result().summary}")
+            self._show(destination, outcome.result())
 
     def _compiled(self, _: Future[None]) -> None:
         if self.status.text() == _COMPILING:
@@ -174,11 +204,12 @@ class MethodWidget(QWidget):
         self.run_button.setEnabled(task is None)
         self.preview_button.setEnabled(task is None)
         self.cancel_button.setEnabled(task is not None)
-        self.progress_bar.setVisible(task is not None)
-        self._show_progress(0)
+        self._started = time.perf_counter()
+        self.progress_bar.hide()
 
     def _show_progress(self, fraction: float) -> None:
         self.progress_bar.setValue(round(100 * fraction))
+        self.progress_bar.setVisible(time.perf_counter() - self._started > _PATIENCE)
 
     def _say(self, text: str, failed: bool = False) -> None:
         self.status.setText(text)

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QWidget
 
 Report = Callable[[float], None]
 
-_POLL_MILLISECONDS = 10
+_POLL_MILLISECONDS = 3
 
 
 class _Shared:

@@ -1,0 +1,68 @@
+"""Any image as a volume of three axes, cut into bands for the threads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import prod
+
+import numpy as np
+
+from napari_markov.core.arrays import Array
+
+Shape = tuple[int, ...]
+Band = tuple[int, int, int, int]  # the first and the end plane, then row
+
+_SHORT_ROW = 32  # pixels; the vectorised loops run along rows
+_BAND_PIXELS = 2**17, 2**19  # a band's working set should stay in cache, but be worth a thread's waking
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The order in which the kernels see an image's axes: those of length one first, and a long one last."""
+
+    given: Shape
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self._padded[axis] for axis in self._order)
+
+    def inward(self, array: Array) -> Array:
+        """A view of an array that ends in the image's axes."""
+        lead = array.ndim - len(self.given)
+        padded = array.reshape(array.shape[:lead] + self._padded)
+        return padded.transpose(*range(lead), *(lead + axis for axis in self._order))
+
+    def outward(self, array: Array) -> Array:
+        lead = array.ndim - 3
+        restored = array.transpose(*range(lead), *(lead + np.argsort(self._order)))
+        return restored.reshape(array.shape[:lead] + self.given)
+
+    def voxel(self, spacing: Sequence[float] | Array | None) -> Array:
+        """The voxel's sides in units of its shortest. Along an axis of length one, that is 1."""
+        sides = np.concatenate([np.ones(3), () if spacing is None else spacing])[-3:][self._order]
+        long = np.greater(self.shape, 1)
+        return np.where(long, sides / np.min(sides, where=long, initial=sides.max()), 1)
+
+    @property
+    def _padded(self) -> Shape:
+        return (1, 1, *self.given)[-3:]
+
+    @property
+    def _order(self) -> list[int]:
+        lengths = self._padded
+        return sorted(range(3), key=lambda axis: lengths[axis] if lengths[-1] < _SHORT_ROW else lengths[axis] > 1)
+
+
+def bands(shape: Shape) -> list[Band]:
+    """Whole planes, or the rows of a single one, so that each band is contiguous in memory."""
+    planes, rows, _ = shape
+    count = 2 * -(-prod(shape) // _BAND_PIXELS[planes > 1])
+    length = planes if planes > 1 else rows
+    limits = sorted({length * step // count for step in range(count + 1)})
+    return [(first, end, 0, rows) if planes > 1 else (0, 1, first, end) for first, end in pairwise(limits)]
+
+
+def span(band: Band, shape: Shape) -> tuple[int, int]:
+    """The first and the end of a band's flat indices."""
+    _, rows, columns = shape
+    return (band[0] * rows + band[2]) * columns, ((band[1] - 1) * rows + band[3]) * columns

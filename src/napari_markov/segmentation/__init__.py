@@ -1,0 +1,1 @@
+"""Labelling an image from painted strokes."""

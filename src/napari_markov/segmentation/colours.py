@@ -1,0 +1,70 @@
+"""The colours that the default method compares: smoothed as the noise needs, and partly whitened."""
+
+import numpy as np
+
+from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.jit import f32, kernel
+from napari_markov.core.job import Job
+from napari_markov.core.volumes import Band, bands
+from napari_markov.inference.elementary import ZERO
+from napari_markov.inference.smoothing import smooth
+from napari_markov.segmentation.intensities import Standard
+
+_BLUR_PER_NOISE = 1.3, 0.8  # in a plane, and in a volume, where a blur takes in more pixels
+_MOST_CHANNELS = 8
+_EMPTY = 1e-3  # a component that varies less is rounding
+_WHITENING, _MOST_GAIN = 0.2, 3.0  # hue varies less than brightness, but says more
+
+
+def comparable_colours(standard: Standard, voxel: Array, job: Job) -> Floats:
+    """Principal components, the strongest first, whose variances sum to one."""
+    is_volume = standard.values.shape[1] > 1
+    sigma = _BLUR_PER_NOISE[is_volume] * standard.noise_to_signal**0.75
+    smoothed = smooth(standard.values, sigma / voxel, job.part(0.7))
+    sample = smoothed.reshape(len(smoothed), -1)[:, standard.sample]
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(sample)))
+    variances, directions = np.maximum(variances[::-1], 1e-9)[:_MOST_CHANNELS], directions.T[::-1][:_MOST_CHANNELS]
+    gains = np.minimum((variances[0] / variances) ** _WHITENING, _MOST_GAIN)
+    matrix = np.ascontiguousarray(directions * gains[:, None] / max(np.sqrt(gains**2 @ variances), 0.1), np.float32)
+    job.part(0.3).map(lambda band: mix_band(smoothed, matrix, band), bands(smoothed.shape[1:]))
+    count = len(matrix)
+    # Grey that is stored as colour must give what grey gives. The sample may have missed a small coloured object.
+    while count > 1 and variances[count - 1] < _EMPTY**2 and np.nanmax(abs(smoothed[count - 1])) < 10 * _EMPTY:
+        count -= 1
+    return smoothed if count == len(smoothed) else smoothed[:count].copy()
+
+
+def fine_detail(values: Floats, job: Job) -> Floats:
+    """How much each pixel differs from the next along its row and column: the texture that smoothing removes."""
+    detail = np.zeros((1, *values.shape[1:]), np.float32)
+    job.map(lambda band: detail_band(values, band, detail[0]), bands(values.shape[1:]))
+    return detail
+
+
+@kernel
+def mix_band(colours: Floats, matrix: Floats, band: Band) -> None:
+    """The first channels become the matrix's mixtures of all."""
+    mixed = np.empty((len(matrix), colours.shape[3]), np.float32)
+    for z in range(band[0], band[1]):
+        for y in range(band[2], band[3]):
+            mixed.fill(0)
+            for row in range(len(matrix)):
+                for channel in range(len(colours)):
+                    for x in range(colours.shape[3]):
+                        mixed[row, x] += matrix[row, channel] * colours[channel, z, y, x]
+            for row in range(len(matrix)):
+                for x in range(colours.shape[3]):
+                    colours[row, z, y, x] = mixed[row, x]
+
+
+@kernel
+def detail_band(values: Floats, band: Band, detail: Floats) -> None:
+    channels, _, rows, columns = values.shape
+    for z in range(band[0], band[1]):
+        for y in range(band[2], band[3]):
+            for channel in range(channels):
+                row, below = values[channel, z, y], values[channel, z, y + 1 if y + 1 < rows else max(y - 1, 0)]
+                for x in range(columns - 1):
+                    change = abs(row[x] - row[x + 1]) + abs(row[x] - below[x])
+                    detail[z, y, x] += change * f32(0.5) if change == change else ZERO
+            detail[z, y, columns - 1] = detail[z, y, max(columns - 2, 0)]

@@ -1,0 +1,123 @@
+"""Channels in any units as standard values: of unit variance, with speckle made additive and far tails drawn in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.checks import as_floats
+from napari_markov.core.jit import kernel
+from napari_markov.core.job import Job
+from napari_markov.inference.elementary import ONE, ZERO, log
+from napari_markov.inference.smoothing import shrink
+
+_SAMPLES = 4096
+_TAIL = 0.01  # the share of values at each end that grow only as a logarithm
+_TAIL_WIDTH = 0.25  # of the range between the tails
+_LEAST_SPREAD = 0.02  # of the whole range, for an image that is nearly all one value
+_FILL_SHARE = 0.05  # of the image flat at its lowest value, which is then a blanked background
+_BLOCK_SIDES = 4, 2.5  # in a plane and in a volume
+_STRIKING, _LEAST_SIGNAL = 5, 0.03
+_MAD = 0.6745  # the median absolute value of a standard normal
+
+
+@dataclass(frozen=True)
+class Standard:
+    values: Floats  # (channel, plane, row, column), NaN at no-data
+    sample: Array  # flat indices of valid pixels, spread over the image
+    noise_to_signal: float
+
+
+def standardise(channels: Sequence[Array], valid: Bools, voxel: Array, job: Job) -> Standard:
+    values = np.empty((len(channels), *valid.shape), np.float32)
+    corners = _squares(valid, voxel)
+    holes = None if valid.all() else ~valid
+    job.map(lambda k: _standardise(as_floats(channels[k]), holes, corners, values[k]), range(len(channels)))
+    squares = values.reshape(len(values), -1)[:, corners]
+    noise = float(np.mean([_noise_variance(square[:, np.isfinite(square).all(axis=0)]) for square in squares]))
+    return Standard(values, corners[0], _noise_to_signal(values, noise, voxel))
+
+
+def _noise_to_signal(values: Floats, noise: float, voxel: Array) -> float:
+    """The signal is the image's variance, or the contrast of its most striking parts: a small object adds little."""
+    block = np.clip(np.rint(_BLOCK_SIDES[values.shape[1] > 1] / voxel), 1, values.shape[1:]).astype(np.int64)
+    means = shrink(values, block, Job()).reshape(len(values), -1)
+    means = means[:, np.isfinite(means[0])]
+    means = means[:, :: means.shape[1] // 2**15 | 1]
+    squares = np.mean(means**2, axis=0)
+    left = noise / block.prod()  # in a block's mean
+    striking = np.quantile(squares, 0.998) - (1 + 8 / len(values) ** 0.5) * left
+    return float(np.sqrt(noise / max(squares.mean() - left, striking / _STRIKING, _LEAST_SIGNAL)))
+
+
+def _squares(valid: Bools, voxel: Array) -> Array:
+    """The flat indices of 2 x 2 squares in the finest plane, each with a valid first corner."""
+    shape, draws = valid.shape, np.random.default_rng(0).random(_SAMPLES)
+    inside = None if valid.all() else np.flatnonzero(valid)
+    first = np.sort(draws * (valid.size if inside is None else inside.size)).astype(int)
+    first = first if inside is None else inside[first]
+    steps = []
+    for axis in np.argsort(np.where(np.greater(shape, 1), voxel, np.inf)[::-1], kind="stable")[:2]:
+        length, stride = shape[2 - axis], prod(shape[3 - axis :])
+        steps.append(np.where(first // stride % length < length - 1, stride, -stride) * (length > 1))
+    return np.array([first, first + steps[0], first + steps[1], first + steps[0] + steps[1]])
+
+
+def _standardise(channel: Array, holes: Bools | None, corners: Array, result: Floats) -> None:
+    pairs = channel[np.unravel_index(corners[:2], channel.shape)].astype(float)
+    if holes is not None:
+        channel = np.where(holes, pairs[0, 0], channel).astype(channel.dtype, copy=False)
+        pairs[1] = np.where(holes.ravel()[corners[1]], pairs[0], pairs[1])
+    if (dark := _speckle_floor(pairs)) is not None:
+        channel = np.log(np.maximum(channel, 0) + channel.dtype.type(dark))
+        pairs = np.log(np.maximum(pairs, 0) + dark)
+    ordered = np.sort(pairs[0])
+    low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
+    if low == high:
+        low, high = float(channel.min()), float(channel.max())
+    np.divide(channel - low, (high - low) or 1, out=result, casting="same_kind")
+    draw_in_tails(result.ravel())
+    sample = result.ravel()[corners[0]]
+    result -= sample.mean()
+    result /= max(sample.std(), _LEAST_SPREAD)
+    if holes is not None:
+        result[holes] = np.nan
+
+
+def _quantile(ordered: Array, share: float) -> float:
+    return float(ordered[int(share * (ordered.size - 1))])
+
+
+def _speckle_floor(pairs: Array) -> float | None:
+    """A dark level to add before taking logarithms, if values are skewed and their noise grows with them."""
+    lit = pairs[:, (pairs > 0).all(axis=0)]
+    if lit.shape[1] < _SAMPLES // 16 or np.mean(pairs < 0) > 0.05:
+        return None
+    levels, ordered = lit.sum(axis=0), np.sort(lit[0])
+    contrasts = (abs(lit[0] - lit[1]) / levels)[np.argsort(levels)]
+    dim, bright = np.median(contrasts[: contrasts.size // 3]), np.median(contrasts[-contrasts.size // 16 :])
+    dark, middle, top = (_quantile(ordered, share) for share in (0.02, 0.5, 0.99))
+    return dark if bright > max(0.6 * dim, 0.06) and top - middle > 2 * (middle - dark) else None
+
+
+def _noise_variance(squares: Floats) -> float:
+    """From the squares' diagonal detail, which edges along the axes do not touch."""
+    lowest = squares == np.min(squares, initial=np.inf)
+    share = 1.0
+    if lowest.all(axis=0).sum() > _FILL_SHARE * squares.shape[1]:
+        squares, share = squares[:, ~lowest.any(axis=0)], float(np.mean(~lowest))
+    detail = abs(squares[0] - squares[1] - squares[2] + squares[3]) / 2
+    return share * float(np.median(detail) / _MAD) ** 2 if detail.size else 0.0
+
+
+@kernel
+def draw_in_tails(values: Floats) -> None:
+    """Those below 0 and above 1, in place."""
+    width = np.float32(_TAIL_WIDTH)
+    for index in range(values.size):
+        value = values[index]
+        edge = ZERO if value < ZERO else ONE if value > ONE else value
+        beyond = width * log(ONE + abs(value - edge) / width)
+        values[index] = edge + beyond if value > ONE else edge - beyond

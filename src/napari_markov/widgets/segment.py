@@ -1,0 +1,164 @@
+"""The widget "Segment from scribbles"."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
+from typing import Any
+
+import napari
+import numpy as np
+from napari.layers import Labels, Layer
+from napari.utils.colormaps import label_colormap
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QWidget
+
+from napari_markov.api.channels import scene_of
+from napari_markov.api.method import Output
+from napari_markov.api.segment import SEGMENT, WORKING_BYTES, apply_strokes, model_of, segment, strokes_on
+from napari_markov.core.job import start_job
+from napari_markov.core.options import options_of
+from napari_markov.segmentation.compilation import SEGMENTING
+from napari_markov.segmentation.result import SegmentResult
+from napari_markov.widgets.controls import rich_tooltip
+from napari_markov.widgets.destination import Destination
+from napari_markov.widgets.labelling import LabellingWidget
+from napari_markov.widgets.layers import layers_in
+from napari_markov.widgets.live import Memo, OwnLayers, Watch, fingerprint
+from napari_markov.widgets.method_widget import Outcome
+from napari_markov.widgets.task import Report
+
+_HINTS = {"image": "image", "seeds": "seeds?|scribbles?|strokes?|labels", "mask": "mask"}
+_DEFAULTS = {name: default for name, (_, default) in options_of(segment).items()}
+_LIVE = "Follow every stroke and setting, in one result layer. Without it, each Run adds new layers."
+_LABEL_COLOURS = label_colormap()
+_GLOW = {"colors": [(1, 0.9, 0, 0), (1, 0.9, 0, 0.85)], "name": "uncertainty"}  # clear where the label is certain
+
+
+def _style(output: Output, _: SegmentResult) -> dict[str, Any]:
+    if output.labels:
+        return {"opacity": 0.4}
+    return {"colormap": _GLOW if output.title == "uncertainty" else "gray", "contrast_limits": (0, 1)}
+
+
+class SegmentWidget(LabellingWidget):
+    def __init__(self, napari_viewer: "napari.Viewer") -> None:
+        super().__init__(napari_viewer, SEGMENT, SEGMENTING, _HINTS, _style)
+        self.live, self.new_class_button = QCheckBox("live"), QPushButton("New class")
+        self._model, self._own, self._superseded = Memo(), OwnLayers(napari_viewer), threading.Event()
+        self._requested: Any = None
+        self._soon = QTimer(self)  # one stroke raises several events
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._update)
+        self._watch = watch = Watch(self._changed)
+        self.destroyed.connect(lambda: watch.follow([]))
+
+        row = QHBoxLayout(tools := QWidget())
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.live)
+        row.addWidget(self.new_class_button)
+        self._add_below(self.form, tools)
+        self.live.setChecked(True)
+        self.live.setToolTip(rich_tooltip(_LIVE))
+        self.new_class_button.setToolTip(
+            rich_tooltip("Paint with a new label. Click a row of the table for an old one.")
+        )
+        self.new_class_button.clicked.connect(lambda: self._paint(None))
+        self.size_table.picked.connect(self._paint)
+        self.live.toggled.connect(self._toggle_live)
+        for signal in (self.form.changed, *(box.toggled for box in self.extras.values())):
+            signal.connect(self._changed)
+        self.form.offered.connect(self._follow)
+        self._follow()
+        self._requested = self._request()
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = super().arguments()
+        if arguments["seeds"] is None:
+            raise ValueError("There are no seeds: press Paint, and make a stroke on each class.")
+        return arguments
+
+    def _paint(self, label: int | None) -> None:
+        if (seeds := self.form.paint("seeds")) is not None:
+            seeds.selected_label = label or min(int(np.max(seeds.data)) + 1, np.iinfo(seeds.dtype).max)
+
+    def _follow(self) -> None:
+        self._watch.follow(self.form.layers())
+
+    def _toggle_live(self) -> None:
+        self._own.forget()
+        self._requested = None
+        self._changed()
+
+    def _changed(self) -> None:
+        if self.live.isChecked():
+            self._soon.start(0)
+
+    def _request(self) -> Any:
+        """What a run would depend on, cheaply: the content of Labels, and the identity of images."""
+        try:
+            arguments = self.arguments()
+        except ValueError as error:
+            return str(error)
+        contents = [
+            (fingerprint(layer.data), id(layer.colormap)) if isinstance(layer, Labels) else id(layer.data)
+            for layer in layers_in(arguments)
+        ]
+        return arguments, contents, self._wanted_extras()
+
+    def _update(self) -> None:
+        """One run at a time, so that the model that a superseded run was making is not lost."""
+        if not self.live.isChecked() or (request := self._request()) == self._requested:
+            return
+        self._superseded.set()
+        if self._task is None:
+            self._run(request=request)
+        else:
+            self._requested = None
+
+    def _run(self, preview: bool = False, request: Any = None) -> None:
+        self._requested, self._superseded = request or self._request(), threading.Event()
+        super()._run()
+
+    def _computation(self, arrays: dict[str, Any]) -> Callable[[Report], SegmentResult]:
+        memo, superseded, given = self._model, self._superseded, _DEFAULTS | arrays
+        seeds, workers = given.pop("seeds"), given.pop("workers")
+
+        def compute(report: Report) -> SegmentResult:
+            def unless_superseded(fraction: float) -> None:
+                if superseded.is_set():
+                    raise CancelledError
+                report((1 + fraction) / 2)
+
+            of_scene = {name: given[name] for name in ("image", "channels", "channel_axis", "mask", "spacing")}
+            scene = scene_of(**of_scene, bytes_a_voxel=WORKING_BYTES)
+            strokes = strokes_on(scene, seeds)
+            with start_job(workers, lambda fraction: report(fraction / 2)) as job:
+                key = fingerprint(list(given.values()))
+                model = memo.get(key, lambda: model_of(scene, given["method"], given["layers"], given["nodes"], job))
+            with start_job(workers, unless_superseded) as job:
+                return apply_strokes(scene, model, strokes, job)
+
+        return compute
+
+    def _finish(self, destination: Destination, started: float, outcome: Future[Outcome]) -> None:
+        if self._superseded.is_set() and not outcome.cancelled():
+            self._set_task(None)
+            self._say("")
+            self._changed()
+        else:
+            super()._finish(destination, started, outcome)
+
+    def _place(self, destination: Destination, outcome: Outcome) -> list[Layer]:
+        """Under the strokes and in their colours, with the brush left in the user's hand."""
+        layers, seeds = self._viewer.layers, self.form.controls["seeds"].value
+        active = layers.selection.active
+        if not self.live.isChecked():
+            self._own.forget()
+        placed = []
+        for output, style in outcome.layers:
+            if output.labels:
+                style = style | {"colormap": seeds.colormap if isinstance(seeds, Labels) else _LABEL_COLOURS}
+            placed.append(self._own.put(destination, outcome.result, output, style))
+        if active is not None and layers.selection.active is not active:
+            layers.selection.active = active
+        return placed
