@@ -1,8 +1,9 @@
-"""Images with strokes and a truth: simulated ones, and the sets in a data folder.
+"""Images with strokes and a truth: simulated ones, and those in a data folder.
 
-A set is a folder with `images`, `scribbles` and `truth`, whose files match by name: PNG, JPEG or NIfTI. In the truth 0
-is not scored, and 1 is background unless the set's name starts with "sar". Cases of even number are for fitting
-constants, and those of odd number are held out.
+In that folder, `sar/s1_grd` holds Sen1Floods11 chips, and `scribbles` holds sets. A set is a folder with `images`,
+`scribbles` and `truth`, whose files match by name: PNG, JPEG or NIfTI. In the truth 0 is not scored, and 1 is
+background unless the set's name starts with "sar". Cases of even number are for fitting constants, and those of odd
+number are held out.
 """
 
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+import napari_markov as nm
 from napari_markov import simulation as sim
 
 PHOTOGRAPHS = ("weizmann1", "weizmann2", "ecssd", "grabcut")
@@ -67,8 +69,21 @@ def read_set(folder: Path, noise=0.0):
         yield Case(group, number + (folder.name == "sar_sf"), image, seeds, truth, spacing, first)
 
 
+def read_flood(folder: Path):
+    """Sen1Floods11 chips. The left half is for fitting and the right is held out, each with several sets of strokes."""
+    rng = np.random.default_rng(2)
+    for file in sorted(folder.glob("*_S1Hand.tif")):
+        bands = np.nan_to_num(np.moveaxis(nm.read(file).data, 0, -1))
+        truth = np.uint8(np.nan_to_num(nm.read(str(file).replace("S1Hand", "LabelHand")).data, nan=-1) + 1)
+        for number in range(16):
+            image, half = (np.array_split(part, 2, axis=1)[number % 2] for part in (bands, truth))
+            image = image if number < 10 else image[..., number // 2 % 2]
+            yield Case("sar_flood", number, image, sim.scribble(half, rng, 1 + number // 2 % 3, 0.15), half)
+
+
 def read_sets(data: Path):
-    for folder in sorted(data.iterdir()):
+    yield from read_flood(data / "sar" / "s1_grd")
+    for folder in sorted((data / "scribbles").iterdir()):
         for noise in (0, 0.25, 0.5) if folder.name in PHOTOGRAPHS else (0,):
             yield from read_set(folder, noise)
 

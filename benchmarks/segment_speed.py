@@ -10,6 +10,7 @@ import napari
 import numpy as np
 from qtpy.QtCore import QEventLoop
 from reporting import heading, row, timed
+from qtpy.QtTest import QTest
 from scipy import ndimage
 
 import napari_markov as nm
@@ -30,16 +31,17 @@ def best(run):
 
 
 def latency(viewer, widget, image, seeds, truth, rng):
-    """The median of nine strokes, until the result layer has been sliced for drawing. Drawing is the graphics card's."""
+    """The median of nine strokes, until the result has been sliced for drawing. Drawing is the graphics card's."""
     viewer.layers.clear()
     viewer.add_image(image)
     strokes, loop, times = viewer.add_labels(seeds.copy(), name="seeds"), QEventLoop(), []
     viewer.layers.events.inserted.connect(lambda: loop.quit())
     widget.run_button.click()
     loop.exec()
-    viewer.layers[1].events.data.connect(lambda: loop.quit())
+    viewer.layers[1].events.set_data.connect(lambda: loop.quit())
     viewer.window._qt_viewer.canvas.native.setUpdatesEnabled(False)  # software rendering would take both cores
     for _ in range(9):
+        QTest.qWait(100)  # as between strokes by hand
         at = (*viewer.dims.current_step[:-2], *rng.integers(0, image.shape[-2:]))
         strokes.paint(at, int(truth[at]))
         start = time.perf_counter()
@@ -67,9 +69,8 @@ def main():
         row(" x ".join(map(str, shape)), *(f"{figure:.0f}" for figure in figures))
     image, seeds, _ = scene((200, 300), rng)
     colour = np.dstack([image, image[::-1], rng.normal(size=image.shape)])
-    print(
-        f"\nDFRF on 300 x 200 in colour: {best(lambda: nm.segment(colour, seeds, channel_axis=-1, method='dfrf')):.0f} ms"
-    )
+    milliseconds = best(lambda: nm.segment(colour, seeds, channel_axis=-1, method="dfrf"))
+    print(f"\nDFRF on 300 x 200 in colour: {milliseconds:.0f} ms")
 
 
 if __name__ == "__main__":

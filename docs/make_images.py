@@ -14,20 +14,22 @@ from napari_markov import simulation
 FOLDER = Path(__file__).parent / "images"
 
 
-def widget_screenshot():
+def widget_screenshot(sample, title, name):
     viewer = napari.Viewer()
     viewer.window.resize(1300, 720)
-    viewer.open_sample("napari-markov", "interferogram")
-    _, widget = viewer.window.add_plugin_dock_widget("napari-markov", "Unwrap phase")
+    viewer.open_sample("napari-markov", sample)
+    inputs = list(viewer.layers)
+    _, widget = viewer.window.add_plugin_dock_widget("napari-markov", title)
     widget.form.folded.expand(animate=False)
     for _ in range(2):  # the first run also loads the kernels
-        del viewer.layers[2:]
+        for result in set(viewer.layers) - set(inputs):
+            viewer.layers.remove(result)
         widget.run_button.click()
         while not widget.run_button.isEnabled():
             QApplication.processEvents()
             time.sleep(0.005)
     viewer.reset_view()
-    viewer.screenshot(FOLDER / "unwrap-widget.png", canvas_only=False, flash=False)
+    viewer.screenshot(FOLDER / f"{name}-widget.png", canvas_only=False, flash=False)
     viewer.close()
 
 
@@ -52,5 +54,6 @@ def stroke_figure():
 
 
 if __name__ == "__main__":
-    widget_screenshot()
+    widget_screenshot("interferogram", "Unwrap phase", "unwrap")
+    widget_screenshot("scribbled-mri", "Segment from scribbles", "segment")
     stroke_figure()

@@ -19,7 +19,7 @@ def widget(viewer, qtbot):
 @pytest.fixture
 def settle(widget, qtbot):
     def settle():
-        qtbot.waitUntil(lambda: not widget._soon.isActive() and widget.run_button.isEnabled(), timeout=300_000)
+        qtbot.waitUntil(lambda: not widget._soon.isActive() and widget._task is None, timeout=300_000)
         return widget.status.text()
 
     return settle
@@ -92,6 +92,15 @@ def test_one_layer_follows_every_edit_and_equals_a_fresh_run(viewer, widget, set
     seeds.paint((55, 5), 1)
     settle()
     np.testing.assert_array_equal(result.data, nm.segment(source.data, seeds.data, method="mixture").labels)
+
+
+def test_undoing_the_second_class_clears_the_result(viewer, widget, settle, image):
+    viewer.add_image(image)
+    seeds = paint_two_classes(viewer, widget)
+    settle()
+    seeds.undo()
+    assert "label 1 only" in settle()
+    assert not viewer.layers[1].data.any()
 
 
 def test_a_stroke_during_a_run_wins(viewer, widget, settle, qtbot, image):

@@ -94,8 +94,8 @@ def _run_one(
     method, described = request.method, options_of(request.method.function)
     role = next(iter(described))
     scan = _series(source, role) if source.is_dir() else read(source, width=request.width, dtype=request.dtype)
+    check_format(targets[method.main], scan.header.grid)
     for path in targets.values():
-        check_format(path, scan.header.grid)
         _check_spared(path, scan.header.sources)
     given = dict(request.options)
     for (name, place), partner in companions.items():

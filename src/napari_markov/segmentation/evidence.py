@@ -82,6 +82,7 @@ def gather_evidence(patchwork: Patchwork, terrain: Terrain, shades: Floats, stro
         "scatter": 3 * clarity * np.max(np.sum(alike * (1 - territory), axis=1) / (alike.sum(axis=1) + 1)),
         "few channels": clarity * (len(paint.colours) < 3),
         "grain": terrain.grain,
+        "mosaic": max(terrain.grain, 0) * np.exp(-16 * confusion**2) * (len(paint.colours) < 3),
         "noise": np.tanh(patchwork.noise_to_signal),
         "volume": patchwork.is_volume,
         "blank": terrain.is_blank,

@@ -24,7 +24,19 @@ Weights = Mapping[str, Mapping[str, Array]]  # by term and cue, a weight for eac
 Solver = Callable[[Graph, Array, Array, Array], Array]  # the field's mean for each row of forces
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-GATES = ("always", "confusion", "separation", "novelty", "scatter", "few channels", "grain", "noise", "volume", "blank")
+GATES = (
+    "always",
+    "confusion",
+    "separation",
+    "novelty",
+    "scatter",
+    "few channels",
+    "grain",
+    "mosaic",
+    "noise",
+    "volume",
+    "blank",
+)
 
 _STIFFEST, _SLACKEST = 33.0, 1e-4  # couplings; a wider range would slow the solver
 _HOLD = 10.0  # the trust in paint

@@ -6,12 +6,13 @@ from difflib import SequenceMatcher
 
 from napari.layers import Image, Labels, Layer
 
-from napari_markov.core.options import Option, Painting, Picture
+from napari_markov.core.options import Option, Painting, Picture, Scribbles
 from napari_markov.files.names import has_word, numbers
 from napari_markov.layer_io import RECORD
 from napari_markov.widgets.layers import header_of, lies_on, shape_of
 
 Hints = Mapping[str, str]  # for each argument, a pattern for a word in the names of layers that suit it
+_NEW_LABELS = re.compile(r"Labels( \[\d+\])?")  # what napari calls a new layer
 
 
 def candidates(layers: Iterable[Layer], option: Option) -> list[Layer]:
@@ -45,7 +46,7 @@ def likely_companion(layers: Sequence[Layer], option: Option, hint: str, source:
         if layer is not source
         and RECORD not in layer.metadata
         and (not isinstance(option, Painting) or isinstance(layer, Labels) or layer.dtype == bool)
-        and _suits(layer, hint)
+        and (_suits(layer, hint) or (isinstance(option, Scribbles) and _NEW_LABELS.fullmatch(layer.name)))
         and shape_of(layer) in (shape, shape[-2:], shape[-3:])
         and _belongs_with(layer, source)
     ]

@@ -31,7 +31,8 @@ class Destination:
     """What results need from their source, taken before the run: the source may be renamed or removed during it."""
 
     def __init__(self, source: Layer, call: str, region: Region | None = None, strokes: Layer | None = None) -> None:
-        self.source, self._name, self._metadata, self._call = source, source.name, dict(source.metadata), call
+        self.inputs = source, strokes
+        self._name, self._metadata, self._call = source.name, dict(source.metadata), call
         self._geometry, self._header = geometry_of(source) if region is None else region.geometry, header_of(source)
         self._look = {name: copy(getattr(source, name)) for name in ("contrast_limits", "gamma")}
         self._look["colormap"] = source.colormap

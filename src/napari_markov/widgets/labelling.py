@@ -22,7 +22,7 @@ class LabellingWidget(MethodWidget):
     def __init__(self, viewer: Any, method: Method, compilation: Compilation, hints: Hints, style: Style) -> None:
         super().__init__(viewer, method, compilation, hints, style)
         self.size_table = SizeTable()
-        self.size_table.failed.connect(lambda message: self._say(message, failed=True))
+        self.size_table.failed.connect(lambda message: MethodWidget._say(self, message, failed=True))
         self._add_below(self.status, self.size_table)
 
     def arguments(self) -> dict[str, Any]:
@@ -56,6 +56,11 @@ class LabellingWidget(MethodWidget):
             return outcome._replace(sizes=Sizes.measure(outcome.result.classes, outcome.result.memberships(), size))
 
         return measured
+
+    def _say(self, text: str, failed: bool = False) -> None:
+        super()._say(text, failed)
+        if failed:
+            self.size_table.hide()  # its figures are of other inputs
 
     def _show(self, destination: Destination, outcome: Outcome) -> list[Layer]:
         layers = self._place(destination, outcome)

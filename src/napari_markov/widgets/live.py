@@ -68,19 +68,28 @@ class Watch:
 
 
 class OwnLayers:
-    """The layers that live results go into. One that the user paints on becomes theirs, and is left alone."""
+    """The layers that live results of one image and its strokes go into.
+
+    One that the user paints on becomes theirs, and is left alone.
+    """
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
         self._layers: dict[str, Layer] = {}
-        self._source: Layer | None = None
+        self._inputs: Any = None
 
     def forget(self) -> None:
         self._layers = {}
 
+    def blank(self, destination: Destination) -> None:
+        """The strokes that they were made from no longer give a result."""
+        if destination.inputs == self._inputs:
+            for layer in self._layers.values():
+                layer.data = np.zeros_like(layer.data)
+
     def put(self, destination: Destination, result: Any, output: Output, style: dict[str, Any]) -> Layer:
-        if destination.source is not self._source:
-            self._source, self._layers = destination.source, {}
+        if destination.inputs != self._inputs:
+            self._inputs, self._layers = destination.inputs, {}
         layer, data = self._layers.get(output.title), getattr(result, output.attribute)
         if layer is None or layer not in self._viewer.layers or layer.ndim != data.ndim:
             layer = self._layers[output.title] = destination.add(self._viewer, result, output, style)
@@ -91,7 +100,11 @@ class OwnLayers:
         if isinstance(layer, Labels) and layer.colormap is not style["colormap"]:
             layer.colormap = style["colormap"]
         destination.align(layer)
-        layer.data = data
+        if (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
+            layer.data[...] = data  # new data would have napari lay out the whole scene again
+            layer.refresh(extent=False, highlight=False)
+        else:
+            layer.data = data
         return layer
 
     def _release(self, event: Any) -> None:

@@ -64,6 +64,7 @@ class MethodWidget(QWidget):
         self.destroyed.connect(lambda: _living.discard(self))
         self._viewer, self._method, self._compilation, self._style = viewer, method, compilation, style
         self._task: Task | None = None
+        self._started = 0.0
         self._disposal = QTimer(self)
         self._disposal.timeout.connect(self.deleteLater)
         self._optional = [extra for extra in method.extras if not extra.table]
@@ -78,7 +79,7 @@ class MethodWidget(QWidget):
         self.preview_button.clicked.connect(lambda: self._run(preview=True))
         self.run_button.clicked.connect(lambda: self._run(preview=False))
         self.cancel_button.clicked.connect(self._cancel)
-        self._set_task(None)
+        self._look_idle()
         if not compilation.is_done():
             self._say(_COMPILING)
             Task(self, lambda report: compilation.finish(Job(None, report)), lambda _: None, self._compiled)
@@ -129,7 +130,8 @@ class MethodWidget(QWidget):
     def _add_below(self, above: QWidget, widget: QWidget) -> None:
         self._column.insertWidget(self._column.indexOf(above) + 1, widget)
 
-    def _run(self, preview: bool = False) -> None:
+    def _run(self, preview: bool = False, quietly: bool = False) -> None:
+        """A quiet run looks busy only if it takes long."""
         try:
             arguments = self.arguments()
         except ValueError as error:
@@ -140,9 +142,10 @@ class MethodWidget(QWidget):
         if region is not None:
             arrays |= {name: region.cut(arrays[name]) for name, value in arguments.items() if isinstance(value, Layer)}
         call = console_call(self._method.function.__name__, arguments)
-        finish = partial(self._finish, Destination(source, call, region, arguments.get("seeds")), time.perf_counter())
-        self._say("Running." if self._compilation.is_done() else _COMPILING)
-        self._set_task(Task(self, self._work(arrays), self._show_progress, finish))
+        finish = partial(self._finish, Destination(source, call, region, arguments.get("seeds")))
+        self._task, self._started = Task(self, self._work(arrays), self._show_progress, finish), time.perf_counter()
+        if not quietly:
+            self._look_busy()
 
     def _arrays(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         def data(value: Any) -> Any:
@@ -176,15 +179,16 @@ class MethodWidget(QWidget):
 
     def _wanted_extras(self) -> list[str]:
         """Those that are ticked, and those for whose sake an option was filled in."""
-        given = self.form.arguments()
+        given = self.form.arguments() if any(extra.needs for extra in self._optional) else {}
         return [extra.title for extra in self._optional if self.extras[extra.title].isChecked() or extra.needs in given]
 
     def _cancel(self) -> None:
         if self._task is not None:
             self._task.cancel()
 
-    def _finish(self, destination: Destination, started: float, outcome: Future[Outcome]) -> None:
-        self._set_task(None)
+    def _finish(self, destination: Destination, outcome: Future[Outcome]) -> None:
+        self._task = None
+        self._look_idle()
         if outcome.cancelled():
             self._say("Cancelled.")
         elif (error := outcome.exception()) is not None:
@@ -192,24 +196,31 @@ class MethodWidget(QWidget):
             if not isinstance(error, ValueError | TypeError | MemoryError):  # our fault, so the traceback is of use
                 notification_manager.receive_error(type(error), error, error.__traceback__)
         else:
-            self._say(f"Done in {time.perf_counter() - started:.2f} s. {outcome.result().summary}")
+            self._say(f"Done in {time.perf_counter() - self._started:.2f} s. {outcome.result().summary}")
             self._show(destination, outcome.result())
 
     def _compiled(self, _: Future[None]) -> None:
         if self.status.text() == _COMPILING:
             self._say("Running." if self._task else "Ready.")
 
-    def _set_task(self, task: Task | None) -> None:
-        self._task = task
-        self.run_button.setEnabled(task is None)
-        self.preview_button.setEnabled(task is None)
-        self.cancel_button.setEnabled(task is not None)
-        self._started = time.perf_counter()
+    def _look_busy(self) -> None:
+        self._say("Running." if self._compilation.is_done() else _COMPILING)
+        self._enable_buttons(idle=False)
+
+    def _look_idle(self) -> None:
         self.progress_bar.hide()
+        self._enable_buttons(idle=True)
+
+    def _enable_buttons(self, idle: bool) -> None:
+        self.run_button.setEnabled(idle)
+        self.preview_button.setEnabled(idle)
+        self.cancel_button.setEnabled(not idle)
 
     def _show_progress(self, fraction: float) -> None:
         self.progress_bar.setValue(round(100 * fraction))
-        self.progress_bar.setVisible(time.perf_counter() - self._started > _PATIENCE)
+        if self.progress_bar.isHidden() and time.perf_counter() - self._started > _PATIENCE:
+            self._look_busy()
+            self.progress_bar.show()
 
     def _say(self, text: str, failed: bool = False) -> None:
         self.status.setText(text)

@@ -27,7 +27,7 @@ from napari_markov.widgets.live import Memo, OwnLayers, Watch, fingerprint
 from napari_markov.widgets.method_widget import Outcome
 from napari_markov.widgets.task import Report
 
-_HINTS = {"image": "image", "seeds": "seeds?|scribbles?|strokes?|labels", "mask": "mask"}
+_HINTS = {"image": "image", "seeds": "seeds?|scribbles?|strokes?", "mask": "mask"}
 _DEFAULTS = {name: default for name, (_, default) in options_of(segment).items()}
 _LIVE = "Follow every stroke and setting, in one result layer. Without it, each Run adds new layers."
 _LABEL_COLOURS = label_colormap()
@@ -74,7 +74,7 @@ class SegmentWidget(LabellingWidget):
     def arguments(self) -> dict[str, Any]:
         arguments = super().arguments()
         if arguments["seeds"] is None:
-            raise ValueError("There are no seeds: press Paint, and make a stroke on each class.")
+            raise ValueError("There are no seeds: choose a layer, or press Paint and make a stroke on each class.")
         return arguments
 
     def _paint(self, label: int | None) -> None:
@@ -106,18 +106,18 @@ class SegmentWidget(LabellingWidget):
         return arguments, contents, self._wanted_extras()
 
     def _update(self) -> None:
-        """One run at a time, so that the model that a superseded run was making is not lost."""
-        if not self.live.isChecked() or (request := self._request()) == self._requested:
-            return
-        self._superseded.set()
-        if self._task is None:
-            self._run(request=request)
-        else:
-            self._requested = None
+        if self.live.isChecked() and self._request() != self._requested:
+            self._run(quietly=True)
 
-    def _run(self, preview: bool = False, request: Any = None) -> None:
-        self._requested, self._superseded = request or self._request(), threading.Event()
-        super()._run()
+    def _run(self, preview: bool = False, quietly: bool = False) -> None:
+        """One at a time, so that the model that a superseded run was making is not lost."""
+        if self._task is None:
+            self._requested, self._superseded = self._request(), threading.Event()
+            super()._run(quietly=quietly)
+        else:
+            self._superseded.set()
+            if not quietly:
+                self._look_busy()
 
     def _computation(self, arrays: dict[str, Any]) -> Callable[[Report], SegmentResult]:
         memo, superseded, given = self._model, self._superseded, _DEFAULTS | arrays
@@ -140,13 +140,16 @@ class SegmentWidget(LabellingWidget):
 
         return compute
 
-    def _finish(self, destination: Destination, started: float, outcome: Future[Outcome]) -> None:
+    def _finish(self, destination: Destination, outcome: Future[Outcome]) -> None:
         if self._superseded.is_set() and not outcome.cancelled():
-            self._set_task(None)
-            self._say("")
-            self._changed()
+            self._task = None
+            self._run(quietly=True)
+            if self._task is None:
+                self._look_idle()
         else:
-            super()._finish(destination, started, outcome)
+            if not outcome.cancelled() and outcome.exception() is not None:
+                self._own.blank(destination)
+            super()._finish(destination, outcome)
 
     def _place(self, destination: Destination, outcome: Outcome) -> list[Layer]:
         """Under the strokes and in their colours, with the brush left in the user's hand."""
