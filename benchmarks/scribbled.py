@@ -118,7 +118,7 @@ def repainted(cases):
 
 
 def simulated():
-    for make, count in ((tissues, 6), (tissue_slice, 10), (flood, 24), (regions, 20), (shapes, 40), (threads, 6)):
+    for make, count in ((tissues, 6), (tissue_slice, 10), (flood, 24), (regions, 48), (shapes, 56), (threads, 6)):
         for number in range(count):
             rng = np.random.default_rng([number, count])
             image, truth, seeds, spacing = make(rng, number // 2)
@@ -157,7 +157,7 @@ def regions(rng, variant):
     shape, classes = (rng.integers(100, 300), rng.integers(100, 400)), 2 + variant % 3
     height = sim.gaussian_process(rng, shape, rng.uniform(7, 22))
     truth = 1 + np.digitize(height, np.quantile(height, np.arange(1, classes) / classes) + rng.uniform(0, 0.5))
-    if variant % 6 == 3:
+    if variant % 12 == 3:
         image = rng.normal(0, np.array([1, 3.0])[truth - 1])
     else:
         image = rng.permutation(classes)[truth - 1] + 0.1 * sim.gaussian_process(rng, shape, 40)
@@ -172,7 +172,7 @@ def shapes(rng, variant):
     shape = tuple(rng.integers(40, 90 if is_volume else 300, len(spacing)) // spacing)
     truth, places = np.ones(shape, np.uint8), np.stack(np.indices(shape), -1) / shape
     for label in range(2, 3 + variant % 3):
-        centre, radii = rng.uniform(0.1, 0.9, len(shape)), rng.uniform(0.7, 1.3, len(shape)) * rng.uniform(0.08, 0.4)
+        centre, radii = rng.uniform(0.1, 0.9, len(shape)), rng.uniform(0.7, 1.3, len(shape)) * np.exp(rng.uniform(np.log(0.04), np.log(0.4)))
         truth[((((places - centre) / radii) ** 2).sum(axis=-1) < 1) & (truth == 1)] = label
     image = rng.permutation(5)[truth] + rng.normal(0, rng.choice([0, 0.1, 0.3, 0.6]), shape)
     seeds, length = np.zeros(shape, np.uint8), rng.choice([0, 0.2])

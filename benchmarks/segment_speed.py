@@ -9,8 +9,8 @@ import tracemalloc
 import napari
 import numpy as np
 from qtpy.QtCore import QEventLoop
-from reporting import heading, row, timed
 from qtpy.QtTest import QTest
+from reporting import heading, row, timed
 from scipy import ndimage
 
 import napari_markov as nm

@@ -66,6 +66,23 @@ def test_strokes_drawn_in_colours_on_a_photograph():
     assert "--seeds" in command("photo.png -o other.npy").output
 
 
+@pytest.mark.parametrize(
+    ("name", "colours", "mode"),
+    [
+        ("white.png", [(255, 255, 255), (0, 0, 0), (255, 0, 0)], "RGB"),
+        ("clear.png", [(0, 0, 0, 0), (0, 0, 0, 255), (255, 255, 255, 255)], "RGBA"),
+        ("palette.png", [(0, 0, 0), (0, 0, 255), (255, 0, 0)], "P"),
+        ("black.tif", [(0, 0, 0), (0, 0, 255), (255, 0, 0)], "RGB"),
+        ("map.png", [0, 1, 2], "L"),
+    ],
+)
+def test_canvases_and_palettes(name, colours, mode):
+    np.save("image.npy", TRUTH)
+    Image.fromarray(np.uint8(colours)[SEEDS]).convert(mode, palette=Image.Palette.ADAPTIVE).save(name)
+    assert command(f"image.npy --seeds {name} -o labels.npy").exit_code == 0
+    np.testing.assert_array_equal(np.load("labels.npy"), TRUTH)
+
+
 def test_a_raster_in_degrees_has_true_ground_areas():
     globe = RasterGrid(
         (1800, 3600), {"crs": rasterio.CRS.from_epsg(4326), "transform": Affine(0.1, 0, -180, 0, -0.1, 90)}

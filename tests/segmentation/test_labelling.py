@@ -44,6 +44,25 @@ def test_one_pixel_is_enough_for_a_class(scene, rng, method):
     assert dice(nm.segment(truth + rng.normal(0, 0.1, truth.shape), seeds, method=method).labels, truth) > 0.98
 
 
+@pytest.mark.parametrize(
+    ("shape", "radius", "noise"), [((256, 256), 3, 1e-3), ((512, 512), 8, 0.05), ((64, 128, 128), 6, 0.05)]
+)
+def test_a_small_object_keeps_its_size(rng, shape, radius, noise):
+    distance = np.linalg.norm(np.stack(np.indices(shape), -1) - np.floor_divide(shape, 2), axis=-1)
+    truth, seeds = 1 + (distance <= radius), 2 * (distance <= 1)
+    seeds[..., 10:13, 20:120] = 1
+    assert dice(nm.segment(rng.normal(truth, noise), seeds).labels, truth) > 0.95
+
+
+@pytest.mark.parametrize("fill", [-9999, 0, 3.4e38])
+@pytest.mark.parametrize("width", [1, 6])
+def test_untagged_fill_does_not_set_the_scale(scene, fill, width):
+    image, seeds, truth = scene
+    image = np.float32(1000 + image / 5)
+    image[:, -width:] = fill
+    assert dice(nm.segment(image, seeds).labels[:, :-width], truth[:, :-width]) > 0.96
+
+
 def test_a_wall_parts_regions_that_look_alike(rng):
     truth = 1 + (np.indices((80, 120))[1] >= 40)
     image = rng.normal(0, 0.05, truth.shape)

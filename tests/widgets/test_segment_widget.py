@@ -126,6 +126,24 @@ def test_a_result_that_was_edited_by_hand_is_kept(viewer, widget, settle, image)
     assert len(viewer.layers) == 4
 
 
+def test_new_and_renamed_layers_do_not_disturb_the_work(viewer, widget, settle, image):
+    source = viewer.add_image(image)
+    seeds = paint_two_classes(viewer, widget)
+    settle()
+    kept = viewer.layers[1]
+    seeds.name, kept.name = "mine", "final"
+    viewer.add_image(-image, name="other")
+    seeds.paint((55, 5), 3)
+    settle()
+    assert 3 not in kept.data
+    result = viewer.layers["image labels"]
+    np.testing.assert_array_equal(result.data, nm.segment(image, seeds.data).labels)
+    source.translate = seeds.translate = (3, 4)
+    settle()
+    result.show_selected_label = True
+    assert (tuple(result.translate), seeds.colormap.use_selection) == ((3, 4), False)
+
+
 def test_without_live_only_run_adds_layers(viewer, widget, settle, run, image):
     viewer.add_image(image)
     widget.live.setChecked(False)
@@ -159,7 +177,7 @@ def test_channels(viewer, widget, settle, image, rng, form):
 
 @pytest.mark.parametrize(("units", "heading", "size"), [("mm", "area (mm²)", 6), (None, "pixels", 1)])
 def test_the_table_is_saved_with_its_names(viewer, widget, settle, tmp_path, monkeypatch, units, heading, size):
-    viewer.add_image(TRUTH, scale=(2, 3), units=units and (units, units))
+    viewer.add_image(TRUTH, scale=(2, 1), affine=np.diag([1, 3, 1]), units=units and (units, units))
     paint_two_classes(viewer, widget)
     settle()
     widget.size_table.table.item(1, 1).setText("=lesion")

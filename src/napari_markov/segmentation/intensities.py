@@ -16,10 +16,12 @@ from napari_markov.inference.smoothing import shrink
 _SAMPLES = 4096
 _TAIL = 0.01  # the share of values at each end that grow only as a logarithm
 _TAIL_WIDTH = 0.25  # of the range between the tails
+_FILL_GAP, _FARTHEST = 1.5, 1e6  # times that range
+_WIDEST = 1e30  # a range that float32 can take so many times
 _LEAST_SPREAD = 0.02  # of the whole range, for an image that is nearly all one value
 _FILL_SHARE = 0.05  # of the image flat at its lowest value, which is then a blanked background
 _BLOCK_SIDES = 4, 2.5  # in a plane and in a volume
-_STRIKING, _LEAST_SIGNAL = 5, 0.03
+_STRIKING, _LEAST_SIGNAL = 6, 0.03
 _MAD = 0.6745  # the median absolute value of a standard normal
 
 
@@ -45,10 +47,9 @@ def _noise_to_signal(values: Floats, noise: float, voxel: Array) -> float:
     block = np.clip(np.rint(_BLOCK_SIDES[values.shape[1] > 1] / voxel), 1, values.shape[1:]).astype(np.int64)
     means = shrink(values, block, Job()).reshape(len(values), -1)
     means = means[:, np.isfinite(means[0])]
-    means = means[:, :: means.shape[1] // 2**15 | 1]
     squares = np.mean(means**2, axis=0)
     left = noise / block.prod()  # in a block's mean
-    striking = np.quantile(squares, 0.998) - (1 + 8 / len(values) ** 0.5) * left
+    striking = squares.max() - (1 + 2.2 * np.log(squares.size) / len(values) ** 0.5) * left
     return float(np.sqrt(noise / max(squares.mean() - left, striking / _STRIKING, _LEAST_SIGNAL)))
 
 
@@ -73,17 +74,34 @@ def _standardise(channel: Array, holes: Bools | None, corners: Array, result: Fl
     if (dark := _speckle_floor(pairs)) is not None:
         channel = np.log(np.maximum(channel, 0) + channel.dtype.type(dark))
         pairs = np.log(np.maximum(pairs, 0) + dark)
-    ordered = np.sort(pairs[0])
-    low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
-    if low == high:
-        low, high = float(channel.min()), float(channel.max())
-    np.divide(channel - low, (high - low) or 1, out=result, casting="same_kind")
+    low, high, lowest, highest = _window(np.sort(pairs[0]), channel)
+    width = (high - low) or 1
+    channel = np.clip(channel if width < _WIDEST else channel.astype(float), lowest, highest)
+    np.divide(channel - low, width, out=result, casting="same_kind")
     draw_in_tails(result.ravel())
     sample = result.ravel()[corners[0]]
     result -= sample.mean()
     result /= max(sample.std(), _LEAST_SPREAD)
     if holes is not None:
         result[holes] = np.nan
+
+
+def _window(ordered: Array, channel: Array) -> tuple[float, float, float, float]:
+    """The values between the tails, and the limits beyond which all are alike."""
+    low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
+    if low == high and (others := channel[channel != low]).size:
+        others = np.sort(others[:: others.size // _SAMPLES | 1])
+        low, high = min(low, _quantile(others, 0.1)), max(high, _quantile(others, 0.9))
+    elif (inner := ordered[(ordered > ordered[0]) & (ordered < ordered[-1])]).size > _SAMPLES // 50:
+        # One exact value far from all the rest is fill, such as -9999, and must not set the scale.
+        first, last = _quantile(inner, _TAIL), _quantile(inner, 1 - _TAIL)
+        gap = _FILL_GAP * (last - first)
+        below, above = low == ordered[0] < inner[0] - gap, high == ordered[-1] > inner[-1] + gap
+        if gap and (below or above):
+            low, high = (inner[0] - gap if below else low), (inner[-1] + gap if above else high)
+            return float(low), float(high), float(low - gap * (not below)), float(high + gap * (not above))
+    far = _FARTHEST * (high - low)
+    return low, high, low - far, high + far
 
 
 def _quantile(ordered: Array, share: float) -> float:

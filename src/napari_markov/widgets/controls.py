@@ -55,8 +55,8 @@ class LayerControl(Control):
     def __init__(self, name: str, option: Option, optional: bool) -> None:
         super().__init__(name, option, ComboBox(choices=()))
         self._optional, self._chosen = optional, False
-        self.widget.native.currentIndexChanged.connect(self._keep_choice)  # magicgui is silent on a change to None
-        self.widget.native.activated.connect(self._keep_choice)  # also when the choice is what was showing
+        self.widget.native.currentIndexChanged.connect(self.keep_choice)  # magicgui is silent on a change to None
+        self.widget.native.activated.connect(self.keep_choice)  # also when the choice is what was showing
         self.widget.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
     def offer(self, layers: Sequence[Layer], suggestion: Layer | None) -> None:
@@ -69,7 +69,7 @@ class LayerControl(Control):
             if choices:
                 self.widget.value = current if self._chosen else suggestion
 
-    def _keep_choice(self) -> None:
+    def keep_choice(self) -> None:
         self._chosen = True
 
 

@@ -77,6 +77,12 @@ class Form(QWidget):
     def layers(self) -> list[Layer]:
         return layers_in({control.name: control.value for control in (self._source, *self._companions, *self._lists)})
 
+    def keep_choices(self) -> None:
+        """Work has begun on these layers, so new or renamed ones no longer take their place."""
+        for control in (self._source, *self._companions):
+            if control.value is not None:
+                control.keep_choice()
+
     def spatial_ndim(self) -> int:
         """Of the source. For a method that takes channels, a first axis that is a stack is not counted."""
         source = self.source
@@ -105,6 +111,7 @@ class Form(QWidget):
                 chosen.metadata[HEADER] = header.for_result(None)
             chosen.brush_size = max(2, max(shape) // 100) if has_classes else max(10, max(shape) // 40)
             control.widget.value = chosen
+        self.keep_choices()
         self._viewer.layers.selection.active = chosen
         chosen.mode = "paint"
         return chosen

@@ -12,7 +12,7 @@ from napari_markov.core.stacks import axis_numbers
 from napari_markov.files.sizes import Sizes
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.destination import Destination
-from napari_markov.widgets.layers import pixel_size_of, shape_of
+from napari_markov.widgets.layers import pixel_size_of, shape_of, world_steps
 from napari_markov.widgets.method_widget import MethodWidget, Outcome, Style, Work
 from napari_markov.widgets.size_table import SizeTable
 from napari_markov.widgets.task import Report
@@ -22,6 +22,7 @@ class LabellingWidget(MethodWidget):
     def __init__(self, viewer: Any, method: Method, compilation: Compilation, hints: Hints, style: Style) -> None:
         super().__init__(viewer, method, compilation, hints, style)
         self.size_table = SizeTable()
+        self._named: Any = None  # the layers whose classes the names in the table are of
         self.size_table.failed.connect(lambda message: MethodWidget._say(self, message, failed=True))
         self._add_below(self.status, self.size_table)
 
@@ -36,7 +37,7 @@ class LabellingWidget(MethodWidget):
         count = self.form.spatial_ndim()
         if source.rgb or count < source.ndim:
             arguments["channel_axis"] = -1 if source.rgb else 0
-        spacing = tuple(abs(source.scale[-count:]).tolist())
+        spacing = tuple(float(f"{side:.9g}") for side in np.linalg.norm(world_steps(source, count), axis=1))
         arguments.pop("spacing", None)
         return arguments | ({"spacing": spacing} if len(set(spacing)) > 1 else {})
 
@@ -65,6 +66,8 @@ class LabellingWidget(MethodWidget):
     def _show(self, destination: Destination, outcome: Outcome) -> list[Layer]:
         layers = self._place(destination, outcome)
         (labels,) = (layer for layer in layers if isinstance(layer, Labels))
+        if destination.inputs != self._named:
+            self._named, self.size_table.names = destination.inputs, {}
         if outcome.sizes is not None:
             self.size_table.fill(
                 outcome.sizes, list(labels.colormap.map(np.array(outcome.sizes.classes, labels.dtype)))

@@ -10,6 +10,7 @@ import numpy as np
 from napari.layers import Labels, Layer
 from scipy.linalg import block_diag
 
+from napari_markov.core.arrays import Array
 from napari_markov.files.scan import Header, PixelSize
 from napari_markov.layer_io.placing import header_in
 
@@ -60,16 +61,28 @@ def with_axes(geometry: Mapping[str, Any], ndim: int) -> dict[str, Any]:
     }
 
 
+def world_steps(layer: Layer, ndim: int) -> Array:
+    """Along each of the last axes, the move in the world from one pixel to the next."""
+    linear = (
+        layer.affine.linear_matrix @ layer.rotate @ with_axes(geometry_of(layer), layer.ndim)["shear"] * layer.scale
+    )
+    return np.asarray(linear.T[-ndim:, -ndim:])
+
+
 def pixel_size_of(layer: Layer, ndim: int) -> PixelSize | None:
     """Along the last axes: from the file, unless the layer has been given another scale, in units of length."""
-    grid, scale = header_of(layer).grid, layer.scale[-ndim:]
-    if grid is not None and grid.placement and np.allclose(grid.placement.scale, scale, atol=0):
+    grid, steps = header_of(layer).grid, world_steps(layer, ndim)
+    if (
+        grid is not None
+        and grid.placement
+        and np.allclose(np.abs(grid.placement.scale), np.linalg.norm(steps, axis=1), atol=0)
+    ):
         return grid.pixel_size
     if not all(unit.dimensionality == "[length]" for unit in layer.units[-ndim:]):
         return None
     unit = layer.units[-1]
-    sides = [(length * own).m_as(unit) for length, own in zip(scale.tolist(), layer.units[-ndim:], strict=True)]
-    return PixelSize(abs(prod(sides)), f"{unit**ndim:~P}")
+    factor = prod((1.0 * own).m_as(unit) for own in layer.units[-ndim:])
+    return PixelSize(abs(float(np.linalg.det(steps))) * factor, f"{unit**ndim:~P}")
 
 
 def layers_in(arguments: Mapping[str, Any]) -> list[Layer]:

@@ -12,6 +12,9 @@ from napari_markov.api.method import Output
 from napari_markov.layer_io import RECORD
 from napari_markov.widgets.destination import Destination
 
+_OF_ANY_LAYER = ("data", "scale", "translate", "rotate", "shear", "affine", "units")
+_EVENTS = _OF_ANY_LAYER, (*_OF_ANY_LAYER, "paint", "set_data", "colormap")
+
 
 def fingerprint(value: Any) -> Any:
     """Equal for equal arguments. Arrays go by content, because layers are changed in place."""
@@ -41,36 +44,26 @@ class Memo:
 class Watch:
     """Calls back when a layer's data may have changed. Undo and redo announce only a redraw, as a slider does."""
 
-    def __init__(self, callback: Callable[[], None]) -> None:
+    def __init__(self, callback: Callable[[bool], None]) -> None:
+        """It is told whether the change is certain."""
         self._callback = callback
         self._emitters: list[Any] = []
 
     def follow(self, layers: Iterable[Layer]) -> None:
         for emitter in self._emitters:
             emitter.disconnect(self._changed)
-        self._emitters = [
-            emitter
-            for layer in layers
-            for emitter in (
-                *(layer.events.data, layer.events.scale),
-                *(
-                    (layer.events.paint, layer.events.set_data, layer.events.colormap)
-                    if isinstance(layer, Labels)
-                    else ()
-                ),
-            )
-        ]
+        self._emitters = [layer.events[name] for layer in layers for name in _EVENTS[isinstance(layer, Labels)]]
         for emitter in self._emitters:
             emitter.connect(self._changed)
 
-    def _changed(self) -> None:
-        self._callback()
+    def _changed(self, event: Any) -> None:
+        self._callback(event.type != "set_data")
 
 
 class OwnLayers:
     """The layers that live results of one image and its strokes go into.
 
-    One that the user paints on becomes theirs, and is left alone.
+    One that the user renames or edits becomes theirs, and is left alone.
     """
 
     def __init__(self, viewer: Any) -> None:
@@ -85,7 +78,12 @@ class OwnLayers:
         """The strokes that they were made from no longer give a result."""
         if destination.inputs == self._inputs:
             for layer in self._layers.values():
-                layer.data = np.zeros_like(layer.data)
+                self._refill(layer, np.zeros_like(layer.data))
+
+    def drop_all_but(self, wanted: list[Layer]) -> None:
+        for title, layer in list(self._layers.items()):
+            if layer not in wanted and self._layers.pop(title) in self._viewer.layers:
+                self._viewer.layers.remove(layer)
 
     def put(self, destination: Destination, result: Any, output: Output, style: dict[str, Any]) -> Layer:
         if destination.inputs != self._inputs:
@@ -93,19 +91,27 @@ class OwnLayers:
         layer, data = self._layers.get(output.title), getattr(result, output.attribute)
         if layer is None or layer not in self._viewer.layers or layer.ndim != data.ndim:
             layer = self._layers[output.title] = destination.add(self._viewer, result, output, style)
-            if isinstance(layer, Labels):
-                layer.events.paint.connect(self._release)
+            for name in ("name", "data", "paint")[: 2 + isinstance(layer, Labels)]:
+                layer.events[name].connect(self._release)
             return layer
         layer.metadata[RECORD] = destination.record(result, output)
-        if isinstance(layer, Labels) and layer.colormap is not style["colormap"]:
+        if isinstance(layer, Labels) and not _same_colours(layer.colormap, style["colormap"], result.classes):
             layer.colormap = style["colormap"]
         destination.align(layer)
+        self._refill(layer, data)
+        return layer
+
+    def _refill(self, layer: Layer, data: Any) -> None:
         if (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
             layer.data[...] = data  # new data would have napari lay out the whole scene again
             layer.refresh(extent=False, highlight=False)
         else:
-            layer.data = data
-        return layer
+            with layer.events.data.blocker(self._release):
+                layer.data = data
 
     def _release(self, event: Any) -> None:
         self._layers = {title: layer for title, layer in self._layers.items() if layer is not event.source}
+
+
+def _same_colours(shown: Any, wanted: Any, labels: tuple[int, ...]) -> bool:
+    return bool(shown.use_selection or np.array_equal(shown.map(np.array(labels)), wanted.map(np.array(labels))))

@@ -49,7 +49,7 @@ class SegmentWidget(LabellingWidget):
         self._soon = QTimer(self)  # one stroke raises several events
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._update)
-        self._watch = watch = Watch(self._changed)
+        self._watch = watch = Watch(self._layer_changed)
         self.destroyed.connect(lambda: watch.follow([]))
 
         row = QHBoxLayout(tools := QWidget())
@@ -89,24 +89,27 @@ class SegmentWidget(LabellingWidget):
         self._requested = None
         self._changed()
 
+    def _layer_changed(self, certainly: bool) -> None:
+        if certainly:
+            self._requested = None
+        self._changed()
+
     def _changed(self) -> None:
         if self.live.isChecked():
             self._soon.start(0)
 
     def _request(self) -> Any:
-        """What a run would depend on, cheaply: the content of Labels, and the identity of images."""
+        """The settings and the paint, to tell a change from a mere redraw."""
         try:
             arguments = self.arguments()
         except ValueError as error:
             return str(error)
-        contents = [
-            (fingerprint(layer.data), id(layer.colormap)) if isinstance(layer, Labels) else id(layer.data)
-            for layer in layers_in(arguments)
-        ]
+        contents = [fingerprint(layer.data) for layer in layers_in(arguments) if isinstance(layer, Labels)]
         return arguments, contents, self._wanted_extras()
 
     def _update(self) -> None:
         if self.live.isChecked() and self._request() != self._requested:
+            self.form.keep_choices()
             self._run(quietly=True)
 
     def _run(self, preview: bool = False, quietly: bool = False) -> None:
@@ -157,11 +160,12 @@ class SegmentWidget(LabellingWidget):
         active = layers.selection.active
         if not self.live.isChecked():
             self._own.forget()
-        placed = []
+        placed, colours = [], seeds.colormap if isinstance(seeds, Labels) else _LABEL_COLOURS
         for output, style in outcome.layers:
             if output.labels:
-                style = style | {"colormap": seeds.colormap if isinstance(seeds, Labels) else _LABEL_COLOURS}
+                style = style | {"colormap": colours.model_copy(update={"use_selection": False})}
             placed.append(self._own.put(destination, outcome.result, output, style))
+        self._own.drop_all_but(placed)
         if active is not None and layers.selection.active is not active:
             layers.selection.active = active
         return placed
