@@ -24,6 +24,12 @@ contributions:
     - id: napari-markov.scribbled_mri
       title: Open the scribbled MRI sample
       python_name: napari_markov.samples:scribbled_mri
+    - id: napari-markov.classify
+      title: Classify tissue
+      python_name: napari_markov.widgets.classify:ClassifyWidget
+    - id: napari-markov.restore
+      title: Restore
+      python_name: napari_markov.widgets.restore:RestoreWidget
     - id: napari-markov.read
       title: Open MRI and SAR files
       python_name: napari_markov.layer_io.reader:get_reader
@@ -90,11 +96,17 @@ contributions:
       display_name: Denoise
     - command: napari-markov.segment
       display_name: Segment from scribbles
+    - command: napari-markov.classify
+      display_name: Classify tissue
+    - command: napari-markov.restore
+      display_name: Restore
   menus:
     napari/layers/segment:
       - command: napari-markov.segment
+      - command: napari-markov.classify
     napari/layers/filter:
       - command: napari-markov.denoise
+      - command: napari-markov.restore
     napari/layers/transform:
       - command: napari-markov.unwrap
   sample_data:

@@ -158,7 +158,9 @@ def importance():
     """Each real set counts once, and each other group half; a group of very few cases counts less."""
     counts = Counter(example.group for example in examples if not example.held_out)
     is_real = {
-        group: group.startswith((*scribbled.PHOTOGRAPHS, "mri_", "sar_", "simulated flood", "simulated regions", "noisy"))
+        group: group.startswith(
+            (*scribbled.PHOTOGRAPHS, "mri_", "sar_", "simulated flood", "simulated regions", "noisy")
+        )
         for group in counts
     }
     odds = np.array([0 if e.held_out else (0.5 + 0.5 * is_real[e.group]) / max(counts[e.group], 4) for e in examples])

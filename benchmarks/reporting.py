@@ -8,6 +8,11 @@ def timed(run):
     return run(), time.perf_counter() - start
 
 
+def best(run, times=3):
+    """The result and the seconds of the quickest of several runs."""
+    return min((timed(run) for _ in range(times)), key=lambda outcome: outcome[1])
+
+
 def row(*cells):
     print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in cells), "|", flush=True)
 

@@ -172,7 +172,10 @@ def shapes(rng, variant):
     shape = tuple(rng.integers(40, 90 if is_volume else 300, len(spacing)) // spacing)
     truth, places = np.ones(shape, np.uint8), np.stack(np.indices(shape), -1) / shape
     for label in range(2, 3 + variant % 3):
-        centre, radii = rng.uniform(0.1, 0.9, len(shape)), rng.uniform(0.7, 1.3, len(shape)) * np.exp(rng.uniform(np.log(0.04), np.log(0.4)))
+        centre, radii = (
+            rng.uniform(0.1, 0.9, len(shape)),
+            rng.uniform(0.7, 1.3, len(shape)) * np.exp(rng.uniform(np.log(0.04), np.log(0.4))),
+        )
         truth[((((places - centre) / radii) ** 2).sum(axis=-1) < 1) & (truth == 1)] = label
     image = rng.permutation(5)[truth] + rng.normal(0, rng.choice([0, 0.1, 0.3, 0.6]), shape)
     seeds, length = np.zeros(shape, np.uint8), rng.choice([0, 0.2])

@@ -10,7 +10,7 @@ import napari
 import numpy as np
 from qtpy.QtCore import QEventLoop
 from qtpy.QtTest import QTest
-from reporting import heading, row, timed
+from reporting import best, heading, row
 from scipy import ndimage
 
 import napari_markov as nm
@@ -26,8 +26,8 @@ def scene(shape, rng):
     return np.float32(rng.normal(truth, 0.3)), seeds, truth
 
 
-def best(run):
-    return 1000 * min(timed(run)[1] for _ in range(4))
+def milliseconds(run):
+    return 1000 * best(run, 4)[1]
 
 
 def latency(viewer, widget, image, seeds, truth, rng):
@@ -58,7 +58,7 @@ def main():
         image, seeds, truth = scene(shape, rng)
         half = np.where(np.arange(shape[-2])[:, None] < shape[-2] // 2, truth, seeds)
         times = [
-            best(lambda s=s, n=n, x=image: nm.segment(x, s, workers=n))
+            milliseconds(lambda s=s, n=n, x=image: nm.segment(x, s, workers=n))
             for s, n in ((seeds, None), (seeds, 1), (half, None))
         ]
         tracemalloc.start()
@@ -69,8 +69,8 @@ def main():
         row(" x ".join(map(str, shape)), *(f"{figure:.0f}" for figure in figures))
     image, seeds, _ = scene((200, 300), rng)
     colour = np.dstack([image, image[::-1], rng.normal(size=image.shape)])
-    milliseconds = best(lambda: nm.segment(colour, seeds, channel_axis=-1, method="dfrf"))
-    print(f"\nDFRF on 300 x 200 in colour: {milliseconds:.0f} ms")
+    spent = milliseconds(lambda: nm.segment(colour, seeds, channel_axis=-1, method="dfrf"))
+    print(f"\nDFRF on 300 x 200 in colour: {spent:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ import tifffile
 from matplotlib.figure import Figure
 
 from napari_markov import samples
+from napari_markov.api.classify import classify
 from napari_markov.api.denoise import denoise
+from napari_markov.api.restore import restore
 from napari_markov.api.segment import segment
 from napari_markov.api.unwrap import unwrap
 from napari_markov.core.arrays import Array
@@ -86,11 +88,35 @@ def _segment() -> Outcome:
     return {"labels": result.labels, "confidence": result.confidence}, panels
 
 
+def _classify() -> Outcome:
+    ((image, style, _),) = samples.noisy_mri()
+    result, middle = classify(image, 4), len(image) // 2
+    panels = [
+        Panel("Image", image[middle], "gray", style["contrast_limits"]),
+        Panel("Classes", result.labels[middle], "turbo", (0, 4)),
+        Panel("Bias", result.bias[middle], "coolwarm", (0.7, 1.3)),
+    ]
+    return {"labels": result.labels, "bias": result.bias}, panels
+
+
+def _restore() -> Outcome:
+    ((volume, style, _),) = samples.noisy_mri()
+    image, limits = volume[len(volume) // 2].astype(np.float32), style["contrast_limits"]
+    image[::12] = image[:, 5::20] = np.nan
+    result = restore(image)
+    return {"image": result.image}, [
+        Panel("Before", image, "gray", limits),
+        Panel("After", result.image, "gray", limits),
+    ]
+
+
 _JOBS: dict[str, Callable[[], Outcome]] = {
     "unwrap": _unwrap,
     "denoise": partial(_denoise, samples.noisy_mri),
     "despeckle": partial(_denoise, samples.speckled_sar),
     "segment": _segment,
+    "classify": _classify,
+    "restore": _restore,
 }
 
 

@@ -5,10 +5,13 @@ from typing import Annotated
 
 import typer
 
+from napari_markov.api.classify import CLASSIFY
 from napari_markov.api.denoise import DENOISE
+from napari_markov.api.restore import RESTORE
 from napari_markov.api.segment import SEGMENT
 from napari_markov.api.unwrap import UNWRAP
 from napari_markov.cli.command import add_method
+from napari_markov.cli.sampling import add_sample
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -21,6 +24,9 @@ def main() -> None:
 add_method(app, UNWRAP)
 add_method(app, DENOISE)
 add_method(app, SEGMENT)
+add_method(app, CLASSIFY)
+add_method(app, RESTORE)
+add_sample(app)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """A method as a subcommand. Its options come from the function's own descriptions."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,9 +19,16 @@ _WIDTH = "Pixels in a row, for an input with no header."
 _DTYPE = "The type of such an input, such as float32 or complex64; '>f4' and '>c8' are big-endian."
 
 
+def parameter(name: str, kind: Any, info: Any, default: Any = None) -> inspect.Parameter:
+    default = inspect.Parameter.empty if default is ... else default
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
+
+
+OVERWRITE = parameter("overwrite", bool, typer.Option("--overwrite", help="Replace outputs that exist."), False)
+
+
 def add_method(app: typer.Typer, method: Method) -> None:
-    (_, (source, _)), *described = options_of(method.function).items()
-    options = {name: entry for name, entry in described if not isinstance(entry[0], Callback)}
+    source, (described, _) = next(iter(options_of(method.function).items()))
     also = "More outputs, beside the main one and separated by commas. " + " ".join(
         f"{extra.title}: {extra.help}" for extra in method.extras
     )
@@ -29,46 +36,64 @@ def add_method(app: typer.Typer, method: Method) -> None:
     def command(
         inputs: list[Path],
         output: str,
-        also: list[str] | None,
         overwrite: bool,
         width: int | None,
         dtype: str | None,
+        also: Any = None,
         **typed: Any,
     ) -> None:
         from napari_markov.cli.batch import Request, run_batch
 
-        try:
-            given = {name: _value(name, options[name][0], text) for name, text in typed.items() if text is not None}
-            request = Request(method, given, _extras(method, also or []), overwrite, width, dtype)
-            failures = run_batch(request, inputs, output)
-        except ValueError as error:
-            typer.echo(f"Error: {error}", err=True)
-            raise typer.Exit(2) from None
+        request = Request(
+            method, values_of(method.function, typed), _extras(method, also or []), overwrite, width, dtype
+        )
+        failures = run_batch(request, inputs, output)
         if failures and len(inputs) > 1:
             typer.echo(f"{failures} of {len(inputs)} inputs failed.", err=True)
         raise typer.Exit(1 if failures else 0)
 
     parameters = [
-        _parameter("inputs", list[Path], typer.Argument(metavar="INPUT...", help=source.help, readable=False), ...),
-        _parameter("output", str, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT), ...),
-        *(_option(name, *entry) for name, entry in options.items()),
-        _parameter("also", list[str] | None, typer.Option(metavar="NAMES", help=also)),
-        _parameter("overwrite", bool, typer.Option("--overwrite", help="Replace outputs that exist."), False),
-        _parameter("width", int | None, typer.Option(metavar="N", help=_WIDTH)),
-        _parameter("dtype", str | None, typer.Option(metavar="TYPE", help=_DTYPE)),
+        parameter("inputs", list[Path], typer.Argument(metavar="INPUT...", help=described.help, readable=False), ...),
+        parameter("output", str, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT), ...),
+        *flags_of(method.function, without=source),
+        *[parameter("also", list[str] | None, typer.Option(metavar="NAMES", help=also))] * bool(method.extras),
+        OVERWRITE,
+        parameter("width", int | None, typer.Option(metavar="N", help=_WIDTH)),
+        parameter("dtype", str | None, typer.Option(metavar="TYPE", help=_DTYPE)),
     ]
-    vars(command)["__signature__"] = inspect.Signature(parameters)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(method.function.__name__, help=_first_line(method.function), epilog=_PAIRING)(command)
+    register(app, method.function, command, parameters, _PAIRING)
 
 
-def _first_line(function: Callable[..., Any]) -> str:
-    return (function.__doc__ or "").partition("\n")[0]
+def register(
+    app: typer.Typer,
+    function: Callable[..., Any],
+    command: Callable[..., None],
+    parameters: list[inspect.Parameter],
+    epilog: str = "",
+) -> None:
+    """Under the function's name. A fault in the request is one sentence, and status 2."""
+
+    def guarded(**typed: Any) -> None:
+        try:
+            command(**typed)
+        except ValueError as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(2) from None
+
+    vars(guarded)["__signature__"] = inspect.Signature(parameters)
+    guarded.__annotations__ = {each.name: each.annotation for each in parameters}
+    app.command(function.__name__, help=(function.__doc__ or "").partition("\n")[0], epilog=epilog)(guarded)
 
 
-def _parameter(name: str, kind: Any, info: Any, default: Any = None) -> inspect.Parameter:
-    default = inspect.Parameter.empty if default is ... else default
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
+def flags_of(function: Callable[..., Any], without: str) -> list[inspect.Parameter]:
+    options = options_of(function).items()
+    return [_option(name, *entry) for name, entry in options if name != without and not isinstance(entry[0], Callback)]
+
+
+def values_of(function: Callable[..., Any], typed: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the flags that were given."""
+    options = options_of(function)
+    return {name: _value(name, options[name][0], text) for name, text in typed.items() if text is not None}
 
 
 def _option(name: str, option: Option, default: Any) -> inspect.Parameter:
@@ -76,12 +101,12 @@ def _option(name: str, option: Option, default: Any) -> inspect.Parameter:
     flag = "--" + name.replace("_", "-")
     if isinstance(option, Picture | Pictures | Painting):
         text = option.help + " Repeat it for each." * isinstance(option, Pictures)
-        return _parameter(name, list[str] | None, typer.Option(flag, metavar="FILE", help=text), default and ...)
+        return parameter(name, list[str] | None, typer.Option(flag, metavar="FILE", help=text), default and ...)
     text = option.help + ("" if default is None else f"  [default: {default}]")
     if isinstance(option, Switch):
-        return _parameter(name, bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=text, show_default=False))
+        return parameter(name, bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=text, show_default=False))
     metavar = "|".join(option.choices) if isinstance(option, Choice) else option.metavar
-    return _parameter(name, str | None, typer.Option(flag, metavar=metavar, help=text))
+    return parameter(name, str | None, typer.Option(flag, metavar=metavar, help=text))
 
 
 def _value(name: str, option: Option, given: Any) -> Any:

@@ -33,6 +33,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
 
 
+def bare_kernel(function: Function) -> Function:
+    """Compile a kernel that makes no arrays, nor do its callees, so that none counts references at every pixel."""
+    return cast(Function, numba.njit(nogil=True, cache=True, _nrt=False, **_OPTIONS)(function))
+
+
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call. Python cannot: that way in is left out, to save compile time."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

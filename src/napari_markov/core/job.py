@@ -59,6 +59,17 @@ class Job:
             self._run.done += share * self._share
         self.checkpoint()
 
+    def callback(self) -> Callable[[float], None]:
+        """The `progress` of a public function that does this job."""
+        reached = 0.0
+
+        def progress(fraction: float) -> None:
+            nonlocal reached
+            reached, step = fraction, fraction - reached
+            self.advance(step)
+
+        return progress
+
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Work through the items on the pool, advancing after each."""
 

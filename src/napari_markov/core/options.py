@@ -193,6 +193,17 @@ class Lengths(Option):
 
 
 @dataclass(frozen=True)
+class Numbers(Option):
+    metavar = "N,N"
+
+    def _from_text(self, text: str) -> Any:
+        return int(text) if text.isdigit() else tuple(map(float, _items(text)))
+
+    def kind(self) -> str:
+        return "a whole number, or a sequence of numbers"
+
+
+@dataclass(frozen=True)
 class Callback(Option):
     def kind(self) -> str:
         return "a function"
@@ -229,11 +240,11 @@ def options_of(function: Callable[..., Any]) -> dict[str, tuple[Option, Any]]:
 
 def described(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Check each call against the descriptions, and put them in place of ``{parameters}`` in the docstring."""
-    options = options_of(function)
+    options, names = options_of(function), list(inspect.signature(function).parameters)
 
     @wraps(function)
     def checked(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        for name, value in keywords.items():
+        for name, value in (*zip(names, arguments, strict=False), *keywords.items()):
             if name in options:
                 option, default = options[name]
                 if value is not default and not option.accepts(value):

@@ -7,6 +7,7 @@ except in Numba's bounds-checking mode.
 """
 
 import operator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -74,12 +75,27 @@ def _declare_store(_typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.none(array, types.intp, vector), emit
 
 
-def _declare_at_least(_typing: Any, vector: Any, floor: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        left, right = arguments[0], _spread(builder, arguments[1], vector.lanes)
-        return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+def _bound(comparison: str, _context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    left, right = arguments[0], _spread(builder, arguments[1], arguments[0].type.count)
+    return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
 
-    return vector(vector, types.float32), emit
+
+def _declare_at_least(_typing: Any, vector: Any, floor: Any) -> Any:
+    return vector(vector, types.float32), partial(_bound, ">")
+
+
+def _declare_at_most(_typing: Any, vector: Any, ceiling: Any) -> Any:
+    return vector(vector, types.float32), partial(_bound, "<")
+
+
+def _declare_root(_typing: Any, vector: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{vector.lanes}f32"), arguments
+        )
+
+    return vector(vector), emit
 
 
 def _define(instruction: str, *operators: Any) -> None:
@@ -106,4 +122,5 @@ _define("fdiv", operator.truediv)
 load_wide, load_narrow = _loader(WIDE), _loader(NARROW)  # (array, offset)
 wide, narrow = _filler(WIDE), _filler(NARROW)  # (number)
 store = intrinsic(_declare_store)  # (array, offset, vector)
-at_least = intrinsic(_declare_at_least)  # (vector, number)
+at_least, at_most = intrinsic(_declare_at_least), intrinsic(_declare_at_most)  # (vector, number)
+root = intrinsic(_declare_root)  # (vector)

@@ -11,12 +11,12 @@ from napari_markov.core.job import Job
 from napari_markov.denoising import speckle
 from napari_markov.denoising.blocks import measure_blocks
 from napari_markov.denoising.filtering import Filter, design_for
-from napari_markov.denoising.levels import estimate_sigma, tell_noise
+from napari_markov.denoising.levels import estimate_sigma, even_variance, tell_noise
 from napari_markov.denoising.magnitude import magnitude_of
 from napari_markov.inference.regions import nearest_inside
 
 Level = float | Floats
-_LOG_INTENSITY = {"intensity": 1.0, "amplitude": 2.0, "dB": np.log(10) / 10}  # for each unit of the logarithm, or of dB
+LOG_INTENSITY = {"intensity": 1.0, "amplitude": 2.0, "dB": np.log(10) / 10}  # for each unit of the logarithm, or of dB
 _MASKED = 0.9  # a valid share below which air has probably been masked out
 _FAINTEST = 1e-6  # of the data's range: float32 holds no weaker noise
 
@@ -40,12 +40,22 @@ def guess_noise(image: Array, valid: Bools, thickness: float) -> str:
     return tell_noise(blocks, values[measured], bool(blank.any() or valid.mean() < _MASKED))
 
 
+def measure_level(image: Array, valid: Bools, settings: Settings) -> float:
+    """One sigma for the image, or the looks."""
+    measured = _measured(image, valid, _zeroed(image, valid), settings)
+    if not measured.any():
+        return 1.0 * (settings.noise == "speckle")
+    if settings.noise != "speckle":
+        return float(_sigma_of(image, measured, settings, even=True))
+    logarithm, _ = _log_intensity(image, measured, settings)
+    patch = design_for(image.shape, settings.thickness).patch
+    return speckle.estimate_looks(logarithm, measured, patch, speckle.estimate_correlations(logarithm, measured))
+
+
 def denoise_image(image: Array, valid: Bools, level: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
     """`level` is sigma, or the looks. A zeroed background stays zero; values at no-data mean nothing."""
     blank = _zeroed(image, valid)
-    measured = valid & ~blank
-    if settings.noise == "speckle" and settings.domain != "dB":
-        measured &= image > 0  # the rest have no logarithm, and take their surroundings' value
+    measured = _measured(image, valid, blank, settings)
     if not measured.any():
         return np.zeros_like(image), level if level is not None else 1.0 * (settings.noise == "speckle")
     clean, level = (_despeckle if settings.noise == "speckle" else _denoise_additive)(
@@ -53,6 +63,12 @@ def denoise_image(image: Array, valid: Bools, level: Level | None, settings: Set
     )
     clean[blank] = 0
     return clean, level
+
+
+def _measured(image: Array, valid: Bools, blank: Bools, settings: Settings) -> Bools:
+    if settings.noise == "speckle" and settings.domain != "dB":
+        return valid & (image > 0)  # the rest have no logarithm, and take their surroundings' value
+    return valid & ~blank
 
 
 def _zeroed(image: Array, valid: Bools) -> Bools:
@@ -118,19 +134,25 @@ def _denoise_additive(
     return clean.astype(image.dtype, copy=False) * deviation + offset, sigma
 
 
-def _sigma_of(image: Array, measured: Bools, settings: Settings) -> Level:
+def _sigma_of(image: Array, measured: Bools, settings: Settings, even: bool = False) -> Level:
     values, unit = _normalised(image, measured)
     blocks = measure_blocks(values, measured, design_for(image.shape, settings.thickness).patch)
-    sigma = estimate_sigma(blocks, image.shape, magnitude_of(settings.coils) if settings.noise == "rician" else None)
+    magnitude = magnitude_of(settings.coils) if settings.noise == "rician" else None
+    sigma = float(np.sqrt(even_variance(blocks, magnitude))) if even else estimate_sigma(blocks, image.shape, magnitude)
     return sigma * unit if isinstance(sigma, float) else sigma.astype(image.dtype, copy=False) * unit
 
 
-def _despeckle(image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
-    gain, is_log = float(_LOG_INTENSITY[settings.domain]), settings.domain == "dB"
+def _log_intensity(image: Array, measured: Bools, settings: Settings) -> tuple[Floats, float]:
+    """Less its mean, and that mean."""
     logarithm: Array = np.where(measured, image, 1)
-    logarithm = gain * (logarithm if is_log else np.log(logarithm))
+    logarithm = float(LOG_INTENSITY[settings.domain]) * (logarithm if settings.domain == "dB" else np.log(logarithm))
     centre = float(np.mean(logarithm[measured], dtype=float))
-    logarithm = _filled(np.ascontiguousarray(logarithm - centre, np.float32), measured)
+    return _filled(np.ascontiguousarray(logarithm - centre, np.float32), measured), centre
+
+
+def _despeckle(image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
+    gain, is_log = float(LOG_INTENSITY[settings.domain]), settings.domain == "dB"
+    logarithm, centre = _log_intensity(image, measured, settings)
     design, correlations = (
         design_for(image.shape, settings.thickness),
         speckle.estimate_correlations(logarithm, measured),

@@ -10,7 +10,7 @@ from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.checks import value_range
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Index, Stack, slice_axis, voxel_sizes
-from napari_markov.denoising.image import Level, Settings, denoise_image, guess_noise
+from napari_markov.denoising.image import Level, Settings, denoise_image, guess_noise, measure_level
 from napari_markov.denoising.result import DenoiseResult
 
 _BIG_IMAGE = 2**18  # voxels; from here threads share each image, and below it they take one each
@@ -45,11 +45,19 @@ def check_not_phase(image: Array, valid: Bools) -> None:
 
 
 def kind_of_noise(image: Array, valid: Bools, volumes: Volumes) -> str:
-    """That of the stack's fullest image."""
-    index = max(
-        volumes.stack.indices(), key=lambda index: np.count_nonzero(volumes.at(image, index)[volumes.at(valid, index)])
-    )
-    return guess_noise(volumes.at(image, index), volumes.at(valid, index), volumes.thickness)
+    return guess_noise(*_fullest(image, valid, volumes), volumes.thickness)
+
+
+def level_of_noise(image: Array, valid: Bools, volumes: Volumes, noise: str, domain: str) -> float:
+    """Sigma or the looks, as one number for the whole stack."""
+    return measure_level(*_fullest(image, valid, volumes), Settings(noise, "default", domain, 1, 1, volumes.thickness))
+
+
+def _fullest(image: Array, valid: Bools, volumes: Volumes) -> tuple[Array, Bools]:
+    index, *others = indices = volumes.stack.indices()
+    if others:
+        index = max(indices, key=lambda index: np.count_nonzero(volumes.at(image, index)[volumes.at(valid, index)]))
+    return volumes.at(image, index), volumes.at(valid, index)
 
 
 def denoise_series(

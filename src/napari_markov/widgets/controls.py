@@ -11,7 +11,18 @@ from qtpy.QtCore import QSignalBlocker
 from qtpy.QtGui import QAction
 from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget
 
-from napari_markov.core.options import AxisNumbers, Choice, Number, Option, Painting, Picture, Pictures, Switch
+from napari_markov.core.options import (
+    AxisNumbers,
+    Choice,
+    Lengths,
+    Number,
+    Numbers,
+    Option,
+    Painting,
+    Picture,
+    Pictures,
+    Switch,
+)
 
 _NONE = "(none)"
 
@@ -41,7 +52,7 @@ class TypedControl(Control):
     def __init__(self, name: str, option: Option, default: Any) -> None:
         super().__init__(name, option, LineEdit())
         self._default = default
-        self.widget.native.setPlaceholderText(option.unset if default is None else str(default))
+        self.widget.native.setPlaceholderText(option.unset if default is None else str(default).strip("()"))
 
     @property
     def value(self) -> Any:
@@ -114,7 +125,7 @@ def control_for(name: str, option: Option, default: Any) -> Control:
         return LayersControl(name, option)
     if isinstance(option, Number) and option.slider:
         return Control(name, option, FloatSlider(value=default, min=option.minimum, max=option.maximum, step=0.05))
-    if isinstance(option, Number | AxisNumbers):
+    if isinstance(option, Number | AxisNumbers | Lengths | Numbers):
         return TypedControl(name, option, default)
     if isinstance(option, Choice):
         choices = [(option.unset, None)] * (default is None) + [(choice, choice) for choice in option.choices]

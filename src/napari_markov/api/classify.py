@@ -1,0 +1,179 @@
+"""`classify`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_markov.api.channels import ChannelAxis, Channels, Scene, scene_of
+from napari_markov.api.denoise import denoise
+from napari_markov.api.method import AS_INPUT, PROBABILITIES, SIZES, Method, Output
+from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.options import Choice, Lengths, Number, Painting, Picture, Progress, Switch, Workers, described
+from napari_markov.gibbs.results import ClassifyResult
+
+if TYPE_CHECKING:
+    from napari_markov.core.job import Job
+
+_WORKING_BYTES, _BYTES_A_CLASS = 50, 12
+_STRENGTH = 0.8  # of the denoiser: more blurs thin layers of tissue, and the field smooths too
+_SMALLEST_BACKGROUND = 9  # pixels; rounded noise makes lone zeros
+
+_IMAGE = Picture("An image or a volume, of one channel or several.", "image", colour=True)
+_CLASSES = Number(
+    "3 for fluid, grey and white matter; 2 for water and land.", "classes", minimum=2, maximum=32, whole=True
+)
+_MASK = Painting(
+    "Non-zero where to classify. A whole head needs a brain mask. Unset, exact zeros around the data are outside.",
+    "mask",
+)
+_BIAS = Switch("Estimate a smooth gain, as an MRI coil has. Speckled or signed images never get one.", "bias field")
+_METHOD = Choice(
+    "What a voxel tells its neighbours: its expected fractions, its likeliest state, or a random one while cooling.",
+    "method",
+    advanced=True,
+    choices=("mean-field", "icm", "annealing"),
+)
+
+
+@described
+def classify(
+    image: Annotated[ArrayLike, _IMAGE],
+    classes: Annotated[int, _CLASSES] = 3,
+    *,
+    channels: Channels = None,
+    channel_axis: ChannelAxis = None,
+    spacing: Annotated[Sequence[float] | None, Lengths("Voxel size along each spatial axis.")] = None,
+    mask: Annotated[ArrayLike | None, _MASK] = None,
+    bias: Annotated[bool, _BIAS] = True,
+    method: Annotated[str, _METHOD] = "mean-field",
+    workers: Workers = None,
+    progress: Progress = None,
+) -> ClassifyResult:
+    """Divide an image into classes, such as tissues, without strokes.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Returns
+    -------
+    ClassifyResult
+
+    References
+    ----------
+    Y. Zhang, M. Brady and S. Smith, "Segmentation of brain MR images through a hidden Markov random field model and the
+    expectation-maximization algorithm", IEEE Transactions on Medical Imaging, 2001.
+
+    Examples
+    --------
+    >>> import numpy as np, napari_markov as nm
+    >>> truth = 1 + np.kron(np.arange(16).reshape(4, 4) % 3, np.ones((20, 20)))
+    >>> result = nm.classify(np.random.default_rng(0).normal(100 * truth, 20), 3)
+    >>> result.means.round(-1).tolist(), bool(np.mean(result.labels == truth) > 0.99)
+    ([100.0, 200.0, 300.0], True)
+    """
+    from napari_markov.core.job import start_job
+    from napari_markov.gibbs.classifying import Classification
+
+    scene = scene_of(image, channels, channel_axis, mask, spacing, _WORKING_BYTES + _BYTES_A_CLASS * classes)
+    inside = scene.valid if mask is not None else _without_background(scene)
+    count, shape = len(scene.channels), scene.layout.shape
+    labels, means = np.zeros(shape, np.uint8), np.full((classes, count), np.nan)
+    with start_job(workers, progress) as job:
+        box = _box_of(inside)
+        if inside.any():
+            inside = np.ascontiguousarray(inside[box])
+            cleaned = [
+                _Cleaned(channel[box], inside, scene.voxel, workers, job.part(0.5 / count))
+                for channel in scene.channels
+            ]
+            has_bias = bias and all(channel.can_have_bias for channel in cleaned)
+            values = np.array([channel.standard(keep_zero=has_bias) for channel in cleaned])
+            fractions, gains, found = Classification(values, inside, scene.voxel, classes, has_bias).run(
+                method, job.part(0.5)
+            )
+            means = np.array([channel.original(column) for channel, column in zip(cleaned, found.T, strict=True)]).T
+            labels[box] = _likeliest(fractions)
+        else:
+            fractions, gains = np.empty((classes, 0, 0, 0), np.float32), np.empty((count, 0, 0, 0), np.float32)
+    margins = [(0, 0), *((part.start, length - part.stop) for part, length in zip(box, shape, strict=True))]
+    fractions, gains = (
+        scene.layout.outward(np.pad(part, margins, constant_values=np.nan)) for part in (fractions, gains)
+    )
+    source, only = tuple(map(scene.layout.outward, scene.channels)), 0 if count == 1 else slice(None)
+    return ClassifyResult(scene.layout.outward(labels), fractions, gains[only], means[:, only], source)
+
+
+CLASSIFY = Method(
+    classify,
+    Output("classes", "labels", labels=True),
+    (
+        PROBABILITIES,
+        Output("bias", "bias", "The gain that was found.", beneath=True),
+        Output("corrected", "corrected", "The image without its bias.", units=AS_INPUT),
+        SIZES,
+    ),
+)
+
+
+class _Cleaned:
+    """A channel, denoised, and for speckle as its logarithm."""
+
+    def __init__(self, channel: Array, inside: Bools, voxel: Array, workers: int | None, job: "Job") -> None:
+        axes = tuple(axis for axis in range(3) if inside.shape[axis] > 1) or (2,)
+        options = {"axes": axes, "spacing": tuple(voxel.tolist()), "strength": _STRENGTH, "workers": workers}
+        result = denoise(channel, mask=inside, method="fast", progress=job.callback(), **options)  # type: ignore[arg-type]
+        self._values, self._inside = result.image, inside
+        self._is_logarithm = result.noise == "speckle" and result.domain != "dB" and bool((result.image > 0).any())
+        if self._is_logarithm:
+            self._values = np.log(
+                np.maximum(result.image, np.min(result.image, where=result.image > 0, initial=np.inf))
+            )
+        sample = self._values[inside][:: np.count_nonzero(inside) // 20_000 | 1].astype(float)
+        self._low, self._middle, self._high = np.quantile(sample, (0.001, 0.5, 0.999))
+        self._unit = float(self._high - self._low) or float(np.ptp(self._values[inside])) or 1.0
+        # Far above zero for its contrast, a gain of a few percent would be all the picture.
+        self.can_have_bias = result.noise != "speckle" and -0.02 * self._unit < self._low < 5 * self._unit
+        self._origin = 0.0
+
+    def standard(self, keep_zero: bool) -> Floats:
+        """A few outliers must not take a class."""
+        self._origin = 0.0 if keep_zero else float(self._middle)
+        tame = np.clip(self._values, float(self._low - self._unit / 4), float(self._high + self._unit / 4))
+        return np.asarray((tame - self._origin) / self._unit, np.float32)
+
+    def original(self, standard: Array) -> Array:
+        values = standard * self._unit + self._origin
+        return np.asarray(np.exp(values) if self._is_logarithm else values)
+
+
+def _without_background(scene: Scene) -> Bools:
+    """Less the regions of exact zeros that reach the edge or no-data."""
+    from napari_markov.inference.regions import label_regions, region_sizes
+
+    blank = np.logical_and.reduce([channel == 0 for channel in scene.channels]) | ~scene.valid
+    if not blank.any():
+        return scene.valid
+    regions, count = label_regions(blank)
+    is_background = np.zeros(count + 1, bool)
+    for axis in np.flatnonzero(np.greater(regions.shape, 1)):
+        is_background[regions.take([0, -1], axis)] = True
+    is_background[regions[~scene.valid]] = True
+    is_background &= region_sizes(regions, count) >= _SMALLEST_BACKGROUND
+    is_background[0] = False
+    return np.asarray(scene.valid & ~is_background[regions])
+
+
+def _box_of(inside: Bools) -> tuple[slice, ...]:
+    present = [np.flatnonzero(inside.any(axis=tuple({0, 1, 2} - {axis}))) for axis in range(3)]
+    return tuple(slice(at[0], at[-1] + 1) if at.size else slice(0, 0) for at in present)
+
+
+def _likeliest(fractions: Floats) -> Array:
+    labels, most = np.zeros(fractions.shape[1:], np.uint8), np.full(fractions.shape[1:], -1, np.float32)
+    for label, shares in enumerate(fractions, 1):  # argmax along a first axis would copy them all
+        labels[shares > most] = label
+        np.fmax(most, shares, out=most)
+    return labels

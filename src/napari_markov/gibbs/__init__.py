@@ -1,0 +1,1 @@
+"""Gibbs priors: sampling them, and restoring or classifying an image under them."""

@@ -1,0 +1,51 @@
+"""A bias field: the exponential of a cubic polynomial over the mask's box."""
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.volumes import Shape
+
+_DEGREE = 3
+_VOXELS_A_TERM = 200  # with fewer, the degree falls, so that it cannot follow the classes themselves
+_STIFFNESS = 5e-3  # draws the field towards 1 where the data says little
+_MOST_STEP = 0.2  # in log gain
+
+
+class BiasModel:
+    """Its coefficients are (channel, term). It is fitted at a sample of the voxels."""
+
+    def __init__(self, shape: Shape, sample: Array, wanted: bool) -> None:
+        self._axes = [legvander(np.linspace(-1, 1, length), _DEGREE) for length in shape]
+        powers = np.array(sorted(np.ndindex(*np.minimum(shape, _DEGREE + 1)), key=sum)).reshape(-1, 3)
+        degrees = powers.sum(axis=1)
+        degree = max(d for d in range(_DEGREE + 1) if not d or np.sum(degrees <= d) * _VOXELS_A_TERM <= sample.size)
+        self._powers = powers[(degrees > 0) & (degrees <= degree * wanted)].T
+        places = np.unravel_index(sample, shape)
+        basis = np.prod([axis[at][:, p] for axis, at, p in zip(self._axes, places, self._powers, strict=True)], axis=0)
+        self._centres = basis.mean(axis=0)  # the gain's geometric mean is 1; the classes' means hold the level
+        self._basis = basis - self._centres
+
+    def flat(self, channels: int) -> Array:
+        return np.zeros((channels, self._basis.shape[1]))
+
+    def at_sample(self, coefficients: Array) -> Array:
+        return np.asarray(np.exp(coefficients @ self._basis.T))
+
+    def improved(self, coefficients: Array, slopes: Array, curvatures: Array) -> Array:
+        """A Gauss-Newton step."""
+        steps = np.zeros_like(coefficients)
+        for channel, (slope, curvature) in enumerate(zip(slopes, curvatures, strict=True)):
+            stiffness = _STIFFNESS * curvature.sum() + 1e-9
+            normal = (self._basis.T * curvature) @ self._basis + stiffness * np.eye(steps.shape[1])
+            steps[channel] = np.linalg.solve(normal, slope @ self._basis - stiffness * coefficients[channel])
+        return np.asarray(coefficients + np.clip(steps, -_MOST_STEP, _MOST_STEP))
+
+    def everywhere(self, coefficients: Array) -> Floats:
+        """(channel, voxel)"""
+        cube = np.zeros((len(coefficients), *(_DEGREE + 1,) * 3), np.float32)
+        cube[:, *self._powers] = coefficients
+        cube[:, 0, 0, 0] = -coefficients @ self._centres
+        z, y, x = (axis.astype(np.float32) for axis in self._axes)
+        logs = np.einsum("cijk,zi,yj->czyk", cube, z, y, optimize=True).reshape(len(cube), -1, _DEGREE + 1) @ x.T
+        return np.asarray(np.exp(logs, out=logs).reshape(len(cube), -1))

@@ -1,0 +1,127 @@
+"""A prior as the backend's field."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import numba
+import numpy as np
+
+from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.jit import f32
+from napari_markov.core.vectors import WIDE
+from napari_markov.core.volumes import Shape
+from napari_markov.gibbs.prior import Prior
+from napari_markov.inference.cliques import GAUSSIAN, Field, Potential
+from napari_markov.inference.metropolis import Colouring
+
+QUADRATIC = Potential(*map(f32, (1, np.inf, 1, np.inf)))
+# The power of the values' unit in a potential, and of a clique's length under its weight.
+_POWERS = {"tv": (1, 1), "huber": (1, 1), "quadratic": (2, 2), "truncated": (2, 2), "curvature": (2, 4)}
+
+
+@dataclass(frozen=True)
+class Units:
+    """Those in which float32 holds an image well."""
+
+    origin: float = 0
+    size: float = 1
+
+    @classmethod
+    def of(cls, values: Array, keep_zero: bool = False) -> "Units":
+        low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
+        origin = 0 if keep_zero or abs(low) < 4 * (high - low) else low
+        return cls(origin, 2.0 ** (int(np.frexp(max(high - origin, origin - low))[1]) - 1))
+
+    def inward(self, values: Any) -> Floats:
+        return np.asarray((values - self.origin if self.origin else values) / self.size, np.float32)
+
+
+def field_of(prior: Prior, shape: Shape, ndim: int, units: Units, weight: float) -> tuple[Field, Colouring]:
+    """With no data, on the last `ndim` axes of a shape. Its energy is in the square of the units."""
+    offsets, name = prior.offsets(ndim), prior.potential
+    span = 2 if name == "curvature" or (callable(name) and prior.arity == 3) else 1
+    of_unit, of_length = _POWERS.get(name, (0, 1)) if isinstance(name, str) else (0, 1)
+    places = _place_weights(prior, len(offsets), shape, ndim)
+    scales = weight * units.size ** (of_unit - 2) / lengths_of(prior, shape[-ndim:]) ** of_length
+    fitting = np.flatnonzero((span * abs(offsets) < shape[-ndim:]).all(axis=1))
+    offsets = np.pad(offsets[fitting], ((0, 0), (3 - ndim, 0)))
+    volume = (prod(shape[:-2]), *(1, *shape)[-2:]) if ndim > 1 else (1, prod(shape[:-1]), shape[-1])
+    steps = offsets @ [volume[1] * volume[2], volume[2], 1]
+    margin = 2 * int(steps.max(initial=1)) + WIDE  # loops work on whole vectors
+    weights = np.zeros((steps.size, prod(shape) + 2 * margin), np.float32)
+    for row, offset, direction in zip(weights, span * offsets[:, -ndim:], fitting, strict=True):
+        inside = ..., *(slice(max(-step, 0), -step if step > 0 else None) for step in offset)
+        row[margin:-margin].reshape(shape)[inside] = np.broadcast_to(places[direction] * scales[direction], shape)[
+            inside
+        ]
+
+    isotropic = name == "tv" and prior.states is None
+    joined = np.concatenate(
+        [offsets, span * offsets, *(offsets[:k] - offsets[k] for k in range(len(offsets) * isotropic))]
+    )
+    low, high = units.inward(np.array(prior.limits or (-np.inf, np.inf), float))
+    field = Field(
+        margin=margin,
+        size=prod(shape),
+        steps=steps.astype(np.int64),
+        weights=weights,
+        span=span,
+        isotropic=isotropic,
+        potential=_potential(name, (prior.delta or 1) / units.size),
+        function=_compiled(name, prior.arity).address if callable(name) else 0,
+        unit=float(units.size),
+        origin=float(units.origin),
+        observed=np.full(weights.shape[1], np.nan, np.float32),
+        likelihood=GAUSSIAN,
+        variance=f32(1),
+        states=units.inward(prior.values.astype(float)),
+        low=low,
+        high=high,
+    )
+    return field, Colouring.of(volume, joined)
+
+
+def lengths_of(prior: Prior, shape: Shape) -> Array:
+    """Of the offsets, in units of the voxel's shortest side."""
+    sides = np.ones(len(shape)) if prior.spacing is None else np.asarray(prior.spacing, float)
+    if sides.shape != (len(shape),) or not ((sides > 0) & (sides < np.inf)).all():
+        raise ValueError(f"spacing needs a length above 0 for each of {len(shape)} axes, got {prior.spacing!r}.")
+    shortest = np.min(sides, where=np.greater(shape, 1), initial=sides.max())
+    return np.asarray(np.linalg.norm(prior.offsets(len(shape)) * sides / shortest, axis=1))
+
+
+def _place_weights(prior: Prior, directions: int, shape: Shape, ndim: int) -> Array:
+    weights, image = np.asarray(prior.weights), shape[-ndim:]
+    if weights.shape in ((), image):
+        return np.broadcast_to(weights, (directions, *weights.shape))
+    if weights.shape not in ((directions,), (directions, *image)):
+        forms = f"{(directions,)}, {image} or {(directions, *image)}"
+        raise ValueError(f"weights has shape {weights.shape}, but must be a number or have shape {forms}.")
+    return weights
+
+
+def _potential(name: Any, delta: float) -> Potential:
+    match name:
+        case "tv":
+            return Potential(*map(f32, (1, 0, 1, np.inf)))
+        case "huber":
+            return Potential(*map(f32, (delta, delta, 1, np.inf)))
+        case "truncated":
+            return QUADRATIC._replace(ceiling=f32(delta**2 / 2))
+        case "potts":
+            return Potential(*map(f32, (1, 0, 1e30, 1)))
+    return QUADRATIC
+
+
+@lru_cache(64)
+def _compiled(function: Callable[..., float], arity: int) -> Any:
+    """The cache also keeps the machine code alive, of which a field holds only the address."""
+    inner = numba.njit(error_model="numpy")(function) if hasattr(function, "__closure__") else function
+    forms = (lambda a, b, c: inner(b - a), lambda a, b, c: inner(a, b), lambda a, b, c: inner(a, b, c))
+    try:
+        return numba.cfunc("float64(float64, float64, float64)", error_model="numpy")(forms[arity - 1])
+    except numba.core.errors.NumbaError as error:
+        raise TypeError("The prior's function must be one that Numba can compile, from numbers to a number.") from error

@@ -1,0 +1,167 @@
+"""The most probable image under a prior and a model of the noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.jit import f32
+from napari_markov.core.job import Job
+from napari_markov.gibbs.fields import Units, field_of, lengths_of
+from napari_markov.gibbs.minimising import Descent, nearest_states
+from napari_markov.gibbs.prior import Prior
+from napari_markov.inference.cliques import GAUSSIAN, RICIAN, SPECKLE, Field
+from napari_markov.inference.clustering import k_means
+from napari_markov.inference.metropolis import Colouring
+from napari_markov.inference.regions import nearest_inside
+
+_LIKELIHOODS = {"gaussian": GAUSSIAN, "rician": RICIAN, "speckle": SPECKLE}
+_CONVEX = ("tv", "huber", "quadratic", "curvature")
+_FAINTEST = 2e-4  # of the values' range: less noise is taken as this, so that holes in a clean image still fill
+_SAMPLES = 20_000
+_MOST_LEVELS, _LEVEL_SPREAD = 16, 0.45  # a level of a smoothed image varies by less than this share of the noise
+# For 4 neighbours, the weight is (first) * sigma**(second) * (sigma / the image's own differences)**(third).
+_WEIGHTS = {
+    "tv": (0.75, 1, 0.4),
+    "huber": (0.6, 1, 0.4),
+    "quadratic": (0.5, 0, 1.3),
+    "curvature": (0.35, 0, 1.8),
+    "truncated": (1.9, 0, 0.5),
+    "potts": (1.3, 2, 0),
+}
+_DELTAS = {"huber": 0.1, "truncated": 1.6}  # times sigma
+
+
+@dataclass(frozen=True)
+class Settings:
+    noise: str
+    sigma: float  # for speckle, one over the root of the looks
+    method: str
+    tolerance: float
+    iterations: int
+    temperatures: Array
+    key: int
+
+
+class Restoration:
+    """Of images on the last `ndim` axes, with NaN at their holes. For speckle they are log intensities."""
+
+    def __init__(self, observed: Array, ndim: int, settings: Settings) -> None:
+        self._shape, self._ndim, self._settings = observed.shape, ndim, settings
+        self._units = (
+            Units() if settings.noise == "speckle" else Units.of(observed, keep_zero=settings.noise == "rician")
+        )
+        self._precision = observed.dtype
+        self._observed = self._units.inward(observed)
+        self._start, self._depth = _filled(self._observed, ndim)
+        self._sigma = max(settings.sigma, _FAINTEST * self._units.size * (float(np.ptp(self._start)) or 1))
+
+    def complete(self, prior: Prior, job: Job) -> Prior:
+        """With what it leaves open set from the image."""
+        if prior.delta is None and prior.potential in _DELTAS:
+            prior = replace(prior, delta=_DELTAS[prior.potential] * self._sigma)
+        if prior.potential == "potts" and prior.states is None:
+            prior = replace(prior, states=tuple(self._levels(prior, job).tolist()))
+        return prior
+
+    def weight_for(self, prior: Prior) -> float:
+        """A user's function is taken as a log probability."""
+        if callable(prior.potential):
+            return self._sigma**2
+        factor, of_sigma, of_ratio = _WEIGHTS[prior.potential]
+        rows = self._observed.reshape(-1, self._shape[-1])
+        steps = np.diff(rows[:: self._observed.size // _SAMPLES | 1]) if rows.shape[1] > 1 else np.diff(rows.T)
+        steps = steps[np.isfinite(steps)] * (self._units.size / self._sigma)
+        excess = max(float(np.sum(np.square(steps, dtype=float))) / max(steps.size, 1) - 2, 0.1)
+        pull = np.sum(1 / lengths_of(prior, self._shape[-self._ndim :])) / 2
+        return float(factor * self._sigma**of_sigma * excess ** (-of_ratio / 2) / pull)
+
+    def run(
+        self, prior: Prior, weight: float, monitor: Callable[[float], object], job: Job
+    ) -> tuple[Array, Array, bool]:
+        """The image, the energies, and whether they settled."""
+        settings, scale = self._settings, self._units.size**2
+        grid, colouring = self._field(prior, weight)
+        start = nearest_states(grid, grid.padded(self._start))
+        descent = Descent(
+            grid, colouring, start, settings.tolerance, settings.iterations, lambda e: monitor(e * scale), job
+        )
+        if settings.method == "annealing":
+            descent.anneal(settings.temperatures, settings.key)
+        if settings.method != "default":
+            descent.icm()
+        elif prior.potential in _CONVEX and prior.states is None:
+            descent.convex(self._depth)
+        else:
+            if grid.states.size != 2 or grid.span == 2:
+                descent.start_from(self._smoothing(prior)[0], self._depth)
+            if not grid.states.size:
+                descent.reweight()
+            elif grid.span == 1:
+                descent.cut()
+            descent.icm()
+        values = grid.inner(descent.values).reshape(self._shape)
+        if grid.states.size:  # exactly, whatever float32 made of them
+            return (
+                prior.values[np.searchsorted(grid.states, values)],
+                np.multiply(descent.energies, scale),
+                not descent.exhausted,
+            )
+        values = values.astype(self._precision, copy=False)
+        return (
+            values * self._units.size + self._units.origin,
+            np.multiply(descent.energies, scale),
+            not descent.exhausted,
+        )
+
+    def _field(self, prior: Prior, weight: float) -> tuple[Field, Colouring]:
+        grid, colouring = field_of(prior, self._shape, self._ndim, self._units, weight)
+        grid.inner(grid.observed)[:] = self._observed.ravel()
+        noise, variance = self._settings.noise, f32((self._sigma / self._units.size) ** 2)
+        low = f32(max(grid.low, 0)) if noise == "rician" else grid.low
+        return grid._replace(likelihood=_LIKELIHOODS[noise], variance=variance, low=low), colouring
+
+    def _smoothing(self, prior: Prior) -> tuple[Field, Colouring]:
+        """Total variation, whose minimum is a good start for a prior with many."""
+        convex = Prior("tv", spacing=prior.spacing)
+        return self._field(convex, self.weight_for(convex))
+
+    def _levels(self, prior: Prior, job: Job) -> Array:
+        """The image's own values if they are few, or else the fewest that explain it once smoothed."""
+        every = self._observed.size // _SAMPLES | 1
+        values = np.unique(self._start.ravel()[::every])
+        if values.size <= _MOST_LEVELS and (values := np.unique(self._start)).size <= _MOST_LEVELS:
+            levels = values if values.size > 1 else values[0] + np.arange(2)
+            return np.asarray(levels.astype(float) * self._units.size + self._units.origin)
+        grid, colouring = self._smoothing(prior)
+        descent = Descent(grid, colouring, grid.padded(self._start), 1e-3, 100, lambda _: None, job.part(0))
+        descent.convex(self._depth)
+        smooth, raw = grid.inner(descent.values)[None, ::every].astype(float), self._start.ravel()[::every]
+        for count in range(2, _MOST_LEVELS + 1):
+            centres, owners = k_means(smooth, count)
+            if np.std(smooth - centres[owners].T) < _LEVEL_SPREAD * grid.variance**0.5:
+                break
+        if self._settings.noise == "gaussian":  # smoothing shrank the contrast
+            centres = np.array([raw[owners == k].mean() for k in np.unique(owners)], float)
+        levels = np.unique(centres)
+        return np.asarray(
+            (levels if levels.size > 1 else levels[0] + np.arange(2)) * self._units.size + self._units.origin
+        )
+
+
+def _filled(observed: Floats, ndim: int) -> tuple[Floats, float]:
+    """Holes take the nearest value in their own image. Also how deep the deepest is, in pixels."""
+    holes: Bools = np.isnan(observed)
+    if not holes.any():
+        return observed, 0
+    filled, depth = np.nan_to_num(observed), 1.0
+    for index in np.ndindex(observed.shape[:-ndim]):
+        own = holes[index]
+        if own.any() and not own.all():
+            at = np.flatnonzero(own)
+            nearest = nearest_inside(~own).ravel()[at]
+            filled[index].flat[at] = filled[index].flat[nearest]
+            apart = np.subtract(np.unravel_index(at, own.shape), np.unravel_index(nearest, own.shape))
+            depth = max(depth, float(np.sqrt((apart**2).sum(axis=0).max())))
+    return filled, depth
