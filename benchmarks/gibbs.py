@@ -82,12 +82,10 @@ def main():
     nm.classify(image)
     peak = tracemalloc.get_traced_memory()[1] / image.size
     tracemalloc.stop()
-    print(
-        f"\nclassify, 181 x 217 x 181 with {np.count_nonzero(image) / 1e6:.1f} million inside: {seconds:.1f} s, {peak:.0f} bytes a voxel"
-    )
-    print(
-        f"sample, 1024 x 1024: {best(lambda: nm.sample((1024, 1024), sweeps=100))[1] / 100 / 1024**2 * 1e9:.0f} ns a pixel a sweep"
-    )
+    inside = f"{np.count_nonzero(image) / 1e6:.1f} million inside"
+    print(f"\nclassify, 181 x 217 x 181 with {inside}: {seconds:.1f} s, {peak:.0f} bytes a voxel")
+    _, seconds = best(lambda: nm.sample((1000, 1000), sweeps=100))
+    print(f"sample, 1000 x 1000: {10 * seconds:.0f} ns a pixel a sweep")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ from typing import Annotated, Any, ClassVar, ParamSpec, TypeVar, get_origin
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_markov.core.blas import single_threaded_blas
+
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
@@ -249,7 +251,8 @@ def described(function: Callable[Parameters, Result]) -> Callable[Parameters, Re
                 option, default = options[name]
                 if value is not default and not option.accepts(value):
                     raise ValueError(f"{name} must be {option.kind()}, got {reprlib.repr(value)}.")
-        return function(*arguments, **keywords)
+        with single_threaded_blas():
+            return function(*arguments, **keywords)
 
     entries = (
         f"{name} : {option.kind()}\n{textwrap.indent(textwrap.fill(option.help, 112), '    ')}"

@@ -24,21 +24,22 @@ class BiasModel:
         places = np.unravel_index(sample, shape)
         basis = np.prod([axis[at][:, p] for axis, at, p in zip(self._axes, places, self._powers, strict=True)], axis=0)
         self._centres = basis.mean(axis=0)  # the gain's geometric mean is 1; the classes' means hold the level
-        self._basis = basis - self._centres
+        self._basis = (basis - self._centres).astype(np.float32)
 
     def flat(self, channels: int) -> Array:
         return np.zeros((channels, self._basis.shape[1]))
 
-    def at_sample(self, coefficients: Array) -> Array:
-        return np.asarray(np.exp(coefficients @ self._basis.T))
+    def at_sample(self, coefficients: Array, count: int) -> Floats:
+        """At its first voxels."""
+        return np.asarray(np.exp(coefficients.astype(np.float32) @ self._basis[:count].T))
 
     def improved(self, coefficients: Array, slopes: Array, curvatures: Array) -> Array:
-        """A Gauss-Newton step."""
-        steps = np.zeros_like(coefficients)
+        """A Gauss-Newton step, from the first voxels of the sample."""
+        steps, basis = np.zeros_like(coefficients), self._basis[: slopes.shape[1]]
         for channel, (slope, curvature) in enumerate(zip(slopes, curvatures, strict=True)):
             stiffness = _STIFFNESS * curvature.sum() + 1e-9
-            normal = (self._basis.T * curvature) @ self._basis + stiffness * np.eye(steps.shape[1])
-            steps[channel] = np.linalg.solve(normal, slope @ self._basis - stiffness * coefficients[channel])
+            normal = (basis.T * curvature) @ basis + stiffness * np.eye(steps.shape[1])
+            steps[channel] = np.linalg.solve(normal, slope @ basis - stiffness * coefficients[channel])
         return np.asarray(coefficients + np.clip(steps, -_MOST_STEP, _MOST_STEP))
 
     def everywhere(self, coefficients: Array) -> Floats:

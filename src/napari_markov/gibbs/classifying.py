@@ -14,8 +14,8 @@ from napari_markov.gibbs.tissues import Tissues, beliefs_from
 from napari_markov.inference.clustering import k_means, spread_along
 from napari_markov.inference.label_field import LabelField
 
-_SAMPLES, _TRIAL_SAMPLES = 20_000, 5_000
-_ROUNDS, _STEPS = 4, 8  # sweeps, and steps of EM before each
+_SAMPLES, _TRIAL_SAMPLES = 16_000, 5_000
+_ROUNDS, _STEPS = 3, 8  # sweeps, and steps of EM before each
 _COUPLING = 4.2  # the prior's weight, summed over a voxel's neighbours
 _COOLING = np.geomspace(2, 0.1, 24)
 _MOSTLY, _FEW_LEVELS = 0.75, 64
@@ -29,7 +29,7 @@ class Classification:
         self._field, self._classes = LabelField(inside, voxel, classes), classes
         self._values = values.reshape(len(values), -1)[:, self._field.voxels]
         count = self._field.voxels.size
-        self._sample = np.sort(np.random.default_rng(0).choice(count, min(count, _SAMPLES), replace=False))
+        self._sample = np.random.default_rng(0).choice(count, min(count, _SAMPLES), replace=False)
         # A mask a little wider than a stripped brain takes in some zeros, which must not take a class.
         lit = self._values[:, self._sample].any(axis=0)
         if has_bias and lit.mean() > _MOSTLY and np.unique(self._values[0, self._sample]).size > _FEW_LEVELS:
@@ -44,9 +44,11 @@ class Classification:
             if turn:
                 heard = _COUPLING * self._field.heard(self._sample)
                 tissues, coefficients = self._fit(tissues, coefficients, heard, with_shares=False)
-            gains = self._bias.everywhere(coefficients)[:, self._field.voxels]
+            gains = self._bias.everywhere(coefficients).take(self._field.voxels, axis=1)
             corrected = self._values / gains
-            fractions = self._sweep(tissues, corrected, None if method == "mean-field" else 0, turn, job.part(0.1))
+            fractions = self._sweep(
+                tissues, corrected, None if method == "mean-field" else 0, turn, job.part(0.4 / _ROUNDS)
+            )
         if method == "annealing":
             for turn, temperature in enumerate([*_COOLING, 0, 0]):
                 fractions = self._sweep(tissues, corrected, temperature, turn, job.part(0.4 / (_COOLING.size + 2)))
@@ -55,8 +57,8 @@ class Classification:
 
     def _best_start(self, job: Job) -> tuple[Tissues, Array]:
         """k-means splits a large class rather than find a small one, such as fluid. Starts from the extremes do not."""
-        values = self._values[:, self._sample]
-        few = values[:, :: values.shape[1] // _TRIAL_SAMPLES + 1].astype(float)
+        values = self._values[:, self._sample[:_TRIAL_SAMPLES]]
+        few = values.astype(float)
         by_rank = np.quantile(few[0], np.linspace(0.005, 0.91, self._classes))
         starts = [
             spread_along(few, levels) for levels in (by_rank, np.linspace(by_rank[0], by_rank[-1], self._classes))
@@ -67,17 +69,19 @@ class Classification:
             tissues, coefficients = self._fit(
                 Tissues.around(means), self._bias.flat(len(values)), silence, with_shares=True
             )
-            scores = tissues.scores((values / self._bias.at_sample(coefficients)).astype(np.float32), silence)
+            scores = tissues.scores(values / self._bias.at_sample(coefficients, values.shape[1]), silence)
             return float(np.mean(logsumexp(scores, axis=0))), (tissues, coefficients)
 
-        likelihoods, fits = zip(*job.map(attempt, [*starts, k_means(few, self._classes)[0]]), strict=True)
+        likelihoods, fits = zip(*map(attempt, [*starts, k_means(few, self._classes)[0]]), strict=True)
+        job.advance()
         best: tuple[Tissues, Array] = fits[int(np.argmax(np.add(likelihoods, [_CLEARLY_LIKELIER, 0, 0])))]
         return best
 
     def _fit(self, tissues: Tissues, coefficients: Array, heard: Floats, with_shares: bool) -> tuple[Tissues, Array]:
-        values = self._values[:, self._sample]
+        """On as much of the sample as there is `heard` for."""
+        values = self._values[:, self._sample[: heard.shape[1]]]
         for _ in range(_STEPS):
-            corrected = (values / self._bias.at_sample(coefficients)).astype(np.float32)
+            corrected = values / self._bias.at_sample(coefficients, values.shape[1])
             beliefs = beliefs_from(tissues.scores(corrected, heard))
             tissues = tissues.refitted(corrected, beliefs, with_shares)
             coefficients = self._bias.improved(coefficients, *tissues.gain_errors(corrected, beliefs))

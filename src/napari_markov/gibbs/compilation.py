@@ -11,7 +11,7 @@ from napari_markov.inference import cliques, cuts, metropolis, primal_dual
 
 def rehearse_convex(job: Job) -> None:
     field, _ = field_of(Prior(), (2, 2), 2, Units(), 1)
-    primal_dual.PrimalDual(field, field.padded(np.zeros(4))).run_round(job)
+    primal_dual.PrimalDual(field, field.padded(np.zeros(4)), job).run_round(job)
 
 
 def rehearse_discrete(job: Job) -> None:

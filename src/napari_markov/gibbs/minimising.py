@@ -17,6 +17,7 @@ from napari_markov.inference.primal_dual import PrimalDual
 Steps = Iterator[tuple[float, Callable[[], Floats]]]  # after each iteration, the energy and a way to get the values
 
 _SETTLED = 2e-4  # of the values' spread: the most that a hole's pixel moves in an iteration, over the hole's depth
+_HALF_WAY = 15  # iterations
 _ROUNDS_A_TANGENT = 2
 _LEAST_DIFFERENCE = 0.05  # of the noise; a potential with a corner at zero has no tangent parabola there
 
@@ -46,7 +47,7 @@ class Descent:
 
     def convex(self, depth: float) -> None:
         """`depth` is that of the deepest hole. Holes settle first, at a pace too high for the rest."""
-        solver = PrimalDual(self.grid, self.values)
+        solver = PrimalDual(self.grid, self.values, self.job)
         if depth:
             holes, spread = self._holes(), float(np.nanstd(self.grid.observed))
             solver.restart(self.grid, depth, spread)
@@ -70,7 +71,7 @@ class Descent:
         """Minimise a quadratic that touches the energy, again and again."""
 
         def steps() -> Steps:
-            solver, values = PrimalDual(self.grid, self.values), self.values
+            solver, values = PrimalDual(self.grid, self.values, self.job), self.values
             while True:
                 weights = tangent_weights(self.grid, values, f32(_LEAST_DIFFERENCE * self.grid.variance**0.5))
                 solver.restart(self.grid._replace(weights=weights, potential=QUADRATIC, function=0))
@@ -111,7 +112,7 @@ class Descent:
         values, keys = self.values.copy(), np.random.default_rng(key).integers(2**63, size=temperatures.size)
         for temperature, own_key in zip(temperatures * self.grid.variance, keys, strict=True):
             sweep(self.grid, self.colouring, values, temperature[None], temperature**0.5, own_key, self.job.part(0))
-            self._record(self.grid.energy(values))
+            self._record(self.grid.energy(values), 0.9 / temperatures.size)
         self.values, self._least = values, self.energies[-1]
         self.budget += temperatures.size
 
@@ -133,12 +134,12 @@ class Descent:
         self._record(self._least)
         return is_better
 
-    def _record(self, energy: float) -> None:
+    def _record(self, energy: float, share: float | None = None) -> None:
+        """Unless a step's `share` of the job is known, the progress slows as it nears the end."""
         self.energies.append(energy)
         self.monitor(energy)
-        self.job.advance(
-            20 / (20 + len(self.energies)) / (19 + len(self.energies))
-        )  # the end is not known: 1 - 20/(20+n)
+        count = _HALF_WAY + len(self.energies)
+        self.job.advance(_HALF_WAY / count / (count - 1) if share is None else share)
 
 
 def nearest_states(grid: Field, values: Floats) -> Floats:

@@ -23,8 +23,8 @@ _SAMPLES = 20_000
 _MOST_LEVELS, _LEVEL_SPREAD = 16, 0.45  # a level of a smoothed image varies by less than this share of the noise
 # For 4 neighbours, the weight is (first) * sigma**(second) * (sigma / the image's own differences)**(third).
 _WEIGHTS = {
-    "tv": (0.75, 1, 0.4),
-    "huber": (0.6, 1, 0.4),
+    "tv": (0.72, 1, 0.3),
+    "huber": (0.58, 1, 0.3),
     "quadratic": (0.5, 0, 1.3),
     "curvature": (0.35, 0, 1.8),
     "truncated": (1.9, 0, 0.5),

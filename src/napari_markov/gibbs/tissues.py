@@ -76,8 +76,8 @@ class Tissues:
         Blends could explain any gain, so only pure states count.
         """
         pure, precisions = beliefs[::_BLENDS], self.means / self.variances
-        curvatures = (self.means * precisions).T @ pure
-        return values * (precisions.T @ pure) - curvatures, curvatures
+        curvatures = (self.means * precisions).T.astype(np.float32) @ pure
+        return values * (precisions.T.astype(np.float32) @ pure) - curvatures, curvatures
 
 
 def beliefs_from(scores: Floats) -> Floats:

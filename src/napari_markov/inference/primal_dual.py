@@ -24,17 +24,22 @@ _HALOS_IN_A_BAND, _SMALLEST_BAND, _MOST_BANDS = 12, 2**15, 16
 class PrimalDual:
     """For a quadratic, Huber or absolute potential, with any likelihood: a Rician one is majorised at each step."""
 
-    def __init__(self, field: Field, start: Floats) -> None:
+    def __init__(self, field: Field, start: Floats, job: Job) -> None:
         reach = field.span * int(field.steps.max(initial=1))
         halo = (ROUND + 2) * reach + WIDE
         count = min(field.size // max(_HALOS_IN_A_BAND * halo, _SMALLEST_BAND) // 2 * 2, _MOST_BANDS)
         count = count or 1 + (field.size > max(4 * halo, _SMALLEST_BAND))
         self._owned = list(pairwise(field.margin + field.size * band // count for band in range(count + 1)))
         self._shifts = [max(first - halo, 0) for first, _ in self._owned]
-        self._states = []  # rows: the values, their extrapolation, and a dual variable for each direction
-        for shift, (_, end) in zip(self._shifts, self._owned, strict=True):
-            self._states.append(np.zeros((2 + field.steps.size, min(end + halo, start.size) - shift), np.float32))
-            self._states[-1][:2] = start[shift : end + halo]
+
+        def first_state(band: int) -> Floats:
+            """Its rows are the values, their extrapolation, and a dual variable for each direction."""
+            window = start[self._shifts[band] : self._owned[band][1] + halo]
+            state = np.zeros((2 + field.steps.size, window.size), np.float32)
+            state[:2] = window
+            return state
+
+        self._states = job.part(0).map(first_state, range(count))
         self._size, self._reach = start.size, reach
         self.restart(field)
 
