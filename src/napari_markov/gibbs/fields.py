@@ -36,9 +36,9 @@ class Units:
         return cls(origin, 2.0 ** (int(np.frexp(max(high - origin, origin - low))[1]) - 1))
 
     def inward(self, values: Any) -> Floats:
-        return np.divide(
-            values - self.origin if self.origin else values, self.size, out=np.empty(values.shape, np.float32)
-        )
+        scaled = np.empty(values.shape, np.float32)
+        np.divide(values - self.origin if self.origin else values, self.size, out=scaled)
+        return scaled
 
 
 def field_of(prior: Prior, shape: Shape, ndim: int, units: Units, weight: float) -> tuple[Field, Colouring]:

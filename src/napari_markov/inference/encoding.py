@@ -88,6 +88,19 @@ def _end_of_cell(places: Floats, first: int, end: int) -> int:
 
 
 @routine
+def _rows_of_cells(places: tuple[Floats, ...], band: Band) -> list[Band]:
+    """The band, in parts whose rows all lie among the same nodes."""
+    parts, plane = [], band[0]
+    while plane < band[1]:
+        end_plane, row = _end_of_cell(places[0], plane, band[1]), band[2]
+        while row < band[3]:
+            parts.append((plane, end_plane, row, _end_of_cell(places[1], row, band[3])))
+            row = parts[-1][3]
+        plane = end_plane
+    return parts
+
+
+@routine
 def _lay_out(
     table: Floats, cells: Ints, places: Floats, corner: int, z: int, y: int, rows: Floats, nodes: Ints
 ) -> None:
@@ -122,28 +135,22 @@ def assign_band(
     along, columns, corners = places[2], colours.shape[3], 8 if cells[0] > 1 else 4
     rows, nodes = np.empty((corners, len(centres), columns), np.float32), np.empty((corners, columns), np.int32)
     squares, nearest = np.empty(columns, np.float32), np.empty(columns, np.float32)
-    plane = band[0]
-    while plane < band[1]:
-        end_plane, row = _end_of_cell(places[0], plane, band[1]), band[2]
-        while row < band[3]:
-            end_row = _end_of_cell(places[1], row, band[3])
-            for k in range(corners):
-                _lay_out(centres, cells, along, k, int(places[0][plane]), int(places[1][row]), rows[k], nodes[k])
-            for z in range(plane, end_plane):
-                for y in range(row, end_row):
-                    best = owners[z, y]
-                    best.fill(-1)
-                    nearest.fill(np.inf)
-                    for k in range(corners):
-                        _colour_distances(colours, z, y, rows[k], squares)
-                        dz, dy = _off_centre(places[0][z], k >> 2), _off_centre(places[1][y], k >> 1 & 1)
-                        for x in range(columns):
-                            dx, node, held, least = _off_centre(along[x], k & 1), nodes[k, x], best[x], nearest[x]
-                            cost = weight * squares[x] + dx * dx + dy * dy + dz * dz
-                            best[x] = node if cost < least else held
-                            nearest[x] = cost if cost < least else least
-            row = end_row
-        plane = end_plane
+    for plane, end_plane, row, end_row in _rows_of_cells(places, band):
+        for k in range(corners):
+            _lay_out(centres, cells, along, k, int(places[0][plane]), int(places[1][row]), rows[k], nodes[k])
+        for z in range(plane, end_plane):
+            for y in range(row, end_row):
+                best = owners[z, y]
+                best.fill(-1)
+                nearest.fill(np.inf)
+                for k in range(corners):
+                    _colour_distances(colours, z, y, rows[k], squares)
+                    dz, dy = _off_centre(places[0][z], k >> 2), _off_centre(places[1][y], k >> 1 & 1)
+                    for x in range(columns):
+                        dx, node, held, least = _off_centre(along[x], k & 1), nodes[k, x], best[x], nearest[x]
+                        cost = weight * squares[x] + dx * dx + dy * dy + dz * dz
+                        best[x] = node if cost < least else held
+                        nearest[x] = cost if cost < least else least
 
 
 @kernel
@@ -157,31 +164,25 @@ def decode_band(
     along, columns, corners = places[2], colours.shape[3], 8 if cells[0] > 1 else 4
     rows, nodes = np.empty((corners, len(table), columns), np.float32), np.empty(columns, np.int32)
     shares, scale = np.empty((corners, columns), np.float32), np.empty(columns, np.float32)
-    plane = band[0]
-    while plane < band[1]:
-        end_plane, row = _end_of_cell(places[0], plane, band[1]), band[2]
-        while row < band[3]:
-            end_row = _end_of_cell(places[1], row, band[3])
-            for k in range(corners):
-                _lay_out(table, cells, along, k, int(places[0][plane]), int(places[1][row]), rows[k], nodes)
-            for z in range(plane, end_plane):
-                for y in range(row, end_row):
-                    scale.fill(0)
-                    for k in range(corners):
-                        share = shares[k]
-                        _colour_distances(colours, z, y, rows[k], share)
-                        near = (ONE - _off_centre(places[0][z], k >> 2)) * (ONE - _off_centre(places[1][y], k >> 1 & 1))
-                        for x in range(columns):
-                            unlike = share[x] + _ALIKE
-                            share[x] = (near * (ONE - _off_centre(along[x], k & 1)) + _FARTHEST) / (unlike * unlike)
-                            scale[x] += share[x]
+    for plane, end_plane, row, end_row in _rows_of_cells(places, band):
+        for k in range(corners):
+            _lay_out(table, cells, along, k, int(places[0][plane]), int(places[1][row]), rows[k], nodes)
+        for z in range(plane, end_plane):
+            for y in range(row, end_row):
+                scale.fill(0)
+                for k in range(corners):
+                    share = shares[k]
+                    _colour_distances(colours, z, y, rows[k], share)
+                    near = (ONE - _off_centre(places[0][z], k >> 2)) * (ONE - _off_centre(places[1][y], k >> 1 & 1))
                     for x in range(columns):
-                        scale[x] = ONE / scale[x]
-                    for label in range(len(scores)):
-                        score = scores[label, z, y]
-                        for k in range(corners):
-                            share, theirs = shares[k], rows[k, len(colours) + label]
-                            for x in range(columns):
-                                score[x] += share[x] * scale[x] * theirs[x]
-            row = end_row
-        plane = end_plane
+                        unlike = share[x] + _ALIKE
+                        share[x] = (near * (ONE - _off_centre(along[x], k & 1)) + _FARTHEST) / (unlike * unlike)
+                        scale[x] += share[x]
+                for x in range(columns):
+                    scale[x] = ONE / scale[x]
+                for label in range(len(scores)):
+                    score = scores[label, z, y]
+                    for k in range(corners):
+                        share, theirs = shares[k], rows[k, len(colours) + label]
+                        for x in range(columns):
+                            score[x] += share[x] * scale[x] * theirs[x]
