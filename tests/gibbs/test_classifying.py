@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_markov as nm
 from napari_markov import simulation
@@ -27,10 +28,55 @@ def test_tissues_bias_and_volumes(brain, method):
     np.testing.assert_array_equal(nm.classify(image, 3, method=method, workers=1).probabilities, result.probabilities)
 
 
-def test_a_mask_wider_than_the_brain_costs_no_class(brain):
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_mask_wider_than_the_brain_costs_no_class(brain, bias):
     image, tissues, _ = brain
     wider = (tissues > 0) | np.roll(tissues > 0, 2, axis=1)
-    assert np.mean((nm.classify(image, 3, mask=wider).labels == tissues)[tissues > 0]) > 0.9
+    assert np.mean((nm.classify(image, 3, mask=wider, bias=bias).labels == tissues)[tissues > 0]) > 0.83 + 0.07 * bias
+
+
+def patches(rng, shares):
+    height = simulation.gaussian_process(rng, (200, 200), 8)
+    return np.digitize(height, np.quantile(height, np.cumsum(shares)[:-1]))
+
+
+@pytest.mark.parametrize(
+    ("shares", "means", "sigma"),
+    [
+        ((0.6, 0.35, 0.05), (100, 130, 400), 5),
+        ((0.49, 0.02, 0.49), (100, 200, 300), 0),
+        ((0.997, 0.003), (100, 200), 10),
+        ((0.3, 0.7), (0, 1), 0),
+    ],
+)
+def test_uneven_and_rare_classes(rng, shares, means, sigma):
+    truth = patches(rng, shares)
+    result = nm.classify(rng.normal(np.take(means, truth), sigma), np.uint8(len(means)))
+    assert np.mean(result.labels == truth + 1) > 0.995
+    np.testing.assert_allclose(result.volumes, np.bincount(truth.ravel()), rtol=0.1, atol=5)
+
+
+@pytest.mark.parametrize(("where", "value"), [(np.s_[::23, ::19], 4000), (np.s_[0], -9999), (np.s_[:8], 65535)])
+def test_hot_pixels_and_fill_take_no_class(rng, where, value):
+    truth = patches(rng, (0.2, 0.45, 0.35))
+    image = rng.normal(np.take([40, 110, 160], truth), 6)
+    image[where] = value
+    assert np.mean((nm.classify(image, 3).labels == truth + 1)[image != value]) > 0.99
+
+
+def test_partial_volumes_of_a_distant_class_take_no_class(rng):
+    """As on T2, where fluid is far brighter than the two tissues are apart."""
+    _, tissues = simulation.head(rng, (56, 76, 66))
+    image = rng.normal(ndimage.gaussian_filter(np.array([400.0, 400, 130, 100])[tissues], 0.4), 4)
+    assert nm.classify(image, 3, mask=tissues > 0).means == pytest.approx([100, 130, 400], rel=0.1)
+
+
+def test_each_channel_has_a_bias_or_none(rng):
+    truth = patches(rng, (0.2, 0.45, 0.35))
+    image = rng.normal(np.take([40, 110, 160], truth) * np.exp(np.linspace(-0.4, 0.4, 200)), 6)
+    result = nm.classify(image, 3, channels=[rng.normal(0, 1, truth.shape)])
+    assert np.mean(result.labels == truth + 1) > 0.99
+    assert (result.bias[1] == 1).all()
 
 
 def test_a_second_channel_parts_what_the_first_cannot(rng):

@@ -84,6 +84,29 @@ def test_every_prior_and_method_removes_noise_unaided(rng, prior, method):
     assert (result.noise, result.sigma, len(seen)) == ("gaussian", pytest.approx(0.3, rel=0.1), result.energies.size)
 
 
+@pytest.mark.parametrize("share", [0.02, 0.15])
+def test_flipped_pixels_are_put_back(rng, share):
+    truth = BLOCKS == 3
+    assert np.mean(nm.restore(truth ^ (rng.random(truth.shape) < share), prior="potts").image != truth) < share / 8
+
+
+def test_a_huge_weight_gives_the_mean(rng):
+    image = rng.normal(BLOCKS, 0.3)
+    assert abs(nm.restore(image, weight=300, noise="gaussian").image - image.mean()).max() < 0.01
+
+
+def test_an_outlier_changes_nothing_far_from_it(rng):
+    image = rng.normal(BLOCKS - 2, 0.3)
+    plain = nm.restore(image).image
+    image[2, 2] = 1e5
+    assert abs(nm.restore(image).image - plain)[10:].mean() < 0.02
+
+
+def test_limits_are_in_the_images_units(rng):
+    clean = nm.restore(simulation.speckle(BLOCKS**2, 4, rng), prior=nm.Prior(limits=(2, 6)), noise="speckle").image
+    assert (clean.min(), clean.max()) == pytest.approx((2, 6))
+
+
 def test_rician_bias_is_removed(rng):
     result = nm.restore(simulation.magnitude_noise(20 * BLOCKS - 10, 8, rng), noise="rician", sigma=8)
     assert result.image[BLOCKS == 1].mean() == pytest.approx(10, abs=1.5)  # the noisy mean is 13.6
@@ -137,6 +160,8 @@ def test_thin_tiny_and_constant(shape, method):
     ("arguments", "message"),
     [
         ({"image": BLOCKS + 0j}, "image must be real"),
+        ({"image": 100 * BLOCKS, "states": 3}, "means the values 0 to 2"),
+        ({"noise": "speckle", "states": (0, 1)}, "above 0 for speckle"),
         ({"weight": -1}, "weight must be"),
         ({"holes": np.ones(3)}, "holes has shape"),
         ({"temperatures": ()}, "temperatures must"),

@@ -96,6 +96,14 @@ def test_total_variation_is_isotropic_when_sampled():
     assert stats.kstest(np.hypot(top[1::2] - top[::2], bottom[::2] - top[::2]), stats.gamma(2).cdf).pvalue > 1e-3
 
 
+def test_a_function_follows_its_outer_variables():
+    def potential(difference):
+        return stiffness * difference**2
+
+    for stiffness in (1, 5):
+        assert nm.Prior(potential).energy([0, 2]) == 4 * stiffness
+
+
 def spins(temperature, sweeps=600):
     return nm.sample((160, 160), prior=nm.Prior("potts", states=(-1, 1)), temperature=temperature, sweeps=sweeps, rng=2)
 

@@ -1,7 +1,7 @@
 """`classify`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from napari_markov.api.denoise import denoise
 from napari_markov.api.method import AS_INPUT, PROBABILITIES, SIZES, Method, Output
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.options import Choice, Lengths, Number, Painting, Picture, Progress, Switch, Workers, described
+from napari_markov.gibbs.intensities import Intensities
 from napari_markov.gibbs.results import ClassifyResult
 
 if TYPE_CHECKING:
@@ -77,23 +78,19 @@ def classify(
     from napari_markov.core.job import start_job
     from napari_markov.gibbs.classifying import Classification
 
+    classes = int(classes)
     scene = scene_of(image, channels, channel_axis, mask, spacing, _WORKING_BYTES + _BYTES_A_CLASS * classes)
-    inside = scene.valid if mask is not None else _without_background(scene)
+    inside = scene.valid if mask is not None else _without_background(scene, classes)
+    zeros = int(np.count_nonzero(scene.valid) - np.count_nonzero(inside))
     count, shape = len(scene.channels), scene.layout.shape
     labels, means = np.zeros(shape, np.uint8), np.full((classes, count), np.nan)
     with start_job(workers, progress) as job:
         box = _box_of(inside)
         if inside.any():
             inside = np.ascontiguousarray(inside[box])
-            cleaned = [
-                _Cleaned(channel[box], inside, scene.voxel, workers, job.part(0.5 / count))
-                for channel in scene.channels
-            ]
-            has_bias = bias and all(channel.can_have_bias for channel in cleaned)
-            values = np.array([channel.standard(keep_zero=has_bias) for channel in cleaned])
-            fractions, gains, found = Classification(values, inside, scene.voxel, classes, has_bias).run(
-                method, job.part(0.5)
-            )
+            part = job.part(0.5 / count)
+            cleaned = [_intensities(scene, channel[box], inside, bias, workers, part) for channel in scene.channels]
+            fractions, gains, found = Classification(cleaned, inside, scene.voxel, classes).run(method, job.part(0.5))
             means = np.array([channel.original(column) for channel, column in zip(cleaned, found.T, strict=True)]).T
             labels[box] = _likeliest(fractions)
         else:
@@ -103,7 +100,7 @@ def classify(
         scene.layout.outward(np.pad(part, margins, constant_values=np.nan)) for part in (fractions, gains)
     )
     source, only = tuple(map(scene.layout.outward, scene.channels)), 0 if count == 1 else slice(None)
-    return ClassifyResult(scene.layout.outward(labels), fractions, gains[only], means[:, only], source)
+    return ClassifyResult(scene.layout.outward(labels), fractions, gains[only], means[:, only], zeros, source)
 
 
 CLASSIFY = Method(
@@ -118,43 +115,21 @@ CLASSIFY = Method(
 )
 
 
-class _Cleaned:
-    """A channel, denoised, and for speckle as its logarithm."""
-
-    def __init__(self, channel: Array, inside: Bools, voxel: Array, workers: int | None, job: "Job") -> None:
-        axes = tuple(axis for axis in range(3) if inside.shape[axis] > 1) or (2,)
-        options = {"axes": axes, "spacing": tuple(voxel.tolist()), "strength": _STRENGTH, "workers": workers}
-        result = denoise(channel, mask=inside, method="fast", progress=job.callback(), **options)  # type: ignore[arg-type]
-        self._values, self._inside = result.image, inside
-        self._is_logarithm = result.noise == "speckle" and result.domain != "dB" and bool((result.image > 0).any())
-        if self._is_logarithm:
-            self._values = np.log(
-                np.maximum(result.image, np.min(result.image, where=result.image > 0, initial=np.inf))
-            )
-        sample = self._values[inside][:: np.count_nonzero(inside) // 20_000 | 1].astype(float)
-        self._low, self._middle, self._high = np.quantile(sample, (0.001, 0.5, 0.999))
-        self._unit = float(self._high - self._low) or float(np.ptp(self._values[inside])) or 1.0
-        # Far above zero for its contrast, a gain of a few percent would be all the picture.
-        self.can_have_bias = result.noise != "speckle" and -0.02 * self._unit < self._low < 5 * self._unit
-        self._origin = 0.0
-
-    def standard(self, keep_zero: bool) -> Floats:
-        """A few outliers must not take a class."""
-        self._origin = 0.0 if keep_zero else float(self._middle)
-        tame = np.clip(self._values, float(self._low - self._unit / 4), float(self._high + self._unit / 4))
-        return np.asarray((tame - self._origin) / self._unit, np.float32)
-
-    def original(self, standard: Array) -> Array:
-        values = standard * self._unit + self._origin
-        return np.asarray(np.exp(values) if self._is_logarithm else values)
+def _intensities(
+    scene: Scene, channel: Array, inside: Bools, bias: bool, workers: int | None, job: "Job"
+) -> Intensities:
+    axes = tuple(axis for axis in range(3) if inside.shape[axis] > 1) or (2,)
+    options: dict[str, Any] = {"axes": axes, "spacing": tuple(scene.voxel.tolist()), "workers": workers}
+    result = denoise(channel, mask=inside, method="fast", strength=_STRENGTH, progress=job.callback(), **options)
+    return Intensities(channel, result.image, inside, result.domain, bias)
 
 
-def _without_background(scene: Scene) -> Bools:
-    """Less the regions of exact zeros that reach the edge or no-data."""
+def _without_background(scene: Scene, classes: int) -> Bools:
+    """Less the regions of exact zeros that reach the edge or no-data, unless too few levels would be left."""
     from napari_markov.inference.regions import label_regions, region_sizes
 
     blank = np.logical_and.reduce([channel == 0 for channel in scene.channels]) | ~scene.valid
-    if not blank.any():
+    if not blank.any() or (not blank.all() and _has_fewer_levels(scene.channels[0][~blank], classes)):
         return scene.valid
     regions, count = label_regions(blank)
     is_background = np.zeros(count + 1, bool)
@@ -164,6 +139,10 @@ def _without_background(scene: Scene) -> Bools:
     is_background &= region_sizes(regions, count) >= _SMALLEST_BACKGROUND
     is_background[0] = False
     return np.asarray(scene.valid & ~is_background[regions])
+
+
+def _has_fewer_levels(values: Array, count: int) -> bool:
+    return np.unique(values[:: values.size // 1000 | 1]).size < count and np.unique(values).size < count
 
 
 def _box_of(inside: Bools) -> tuple[slice, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import prod
+from numbers import Integral
 from typing import Annotated
 
 import numpy as np
@@ -25,6 +26,7 @@ from napari_markov.core.options import (
     described,
 )
 from napari_markov.core.stacks import voxel_sizes
+from napari_markov.gibbs.prior import Prior
 from napari_markov.gibbs.results import RestoreResult
 
 _WORKING_BYTES, _BYTES_A_DIRECTION = 50, 16
@@ -146,8 +148,13 @@ def restore(
         return values if not is_speckle else values / gain if domain == "dB" else np.exp(values / gain)
 
     restored, energies, converged, used = observed, np.zeros(1), True, model
+    if model.limits is not None and is_speckle:
+        with np.errstate(divide="ignore"):
+            low, high = gain * (np.array(model.limits) if domain == "dB" else np.log(np.maximum(model.limits, 0)))
+        used = replace(used, limits=(low, high))
     if model.states is not None:
-        used = replace(model, states=tuple(inward(model.values.astype(float))))
+        _check_states(model, noisy.values[noisy.valid], is_speckle and domain != "dB")
+        used = replace(used, states=tuple(inward(model.values.astype(float))))
     steps = np.linspace(0, len(temperatures) - 1, iterations or _SWEEPS)
     schedule = np.exp(np.interp(steps, range(len(temperatures)), np.log(temperatures)))
     most = _MOST_ITERATIONS if method == "annealing" else iterations or _MOST_ITERATIONS
@@ -165,10 +172,23 @@ def restore(
             restored[~noisy.valid.transpose(order).any(axis=tuple(range(-len(stack.axes), 0)))] = np.nan
     if used.states is not None:
         used = replace(used, states=tuple(outward(used.values).tolist()))
+    used = replace(used, limits=model.limits)
     levels = (None, level) if is_speckle else (level, None)
     return RestoreResult(
         restored.transpose(np.argsort(order)), energies, converged, used, weight or 0, noisy.noise, *levels
     )
+
+
+def _check_states(prior: Prior, values: Array, is_power: bool) -> None:
+    states = prior.values
+    if is_power and states[0] <= 0:
+        raise ValueError(f"states must be above 0 for speckle, got {prior.states!r}: list the values themselves.")
+    middle, spread = (float(np.mean(values)), float(np.std(values))) if values.size else (states[0], 0)
+    if isinstance(prior.states, Integral) and (abs(middle - states.mean()) > states.size or spread > 5 * states.size):
+        raise ValueError(
+            f"states={prior.states} means the values 0 to {states[-1]}, far from the image's: list the values "
+            "themselves, or leave it unset for 'potts' to find them."
+        )
 
 
 RESTORE = Method(

@@ -81,8 +81,9 @@ def sample(
     first = np.full(shape, chance.choice(values) if values.size else 0) if start is None else as_numbers("start", start)
     if first.shape != shape or not np.isfinite(first).all():
         raise ValueError(f"start must be finite and have shape {shape}, got shape {first.shape}.")
-    field, colouring = field_of(model, shape, len(shape), Units(), 1)
-    chain = nearest_states(field, field.padded(first))
+    units = Units.of(values.astype(float)) if values.size else Units()
+    field, colouring = field_of(model, shape, len(shape), units, units.size**2)
+    chain = nearest_states(field, field.padded(units.inward(first)))
     softness = temperature / (float(field.weights.max(initial=0)) or 1)
     with start_job(workers, progress) as job:
         GIBBS.finish(job)

@@ -15,19 +15,20 @@ _MOST_STEP = 0.2  # in log gain
 class BiasModel:
     """Its coefficients are (channel, term). It is fitted at a sample of the voxels."""
 
-    def __init__(self, shape: Shape, sample: Array, wanted: bool) -> None:
+    def __init__(self, shape: Shape, sample: Array, wanted: list[bool]) -> None:
+        self._wanted = np.array(wanted)  # for each channel
         self._axes = [legvander(np.linspace(-1, 1, length), _DEGREE) for length in shape]
         powers = np.array(sorted(np.ndindex(*np.minimum(shape, _DEGREE + 1)), key=sum)).reshape(-1, 3)
         degrees = powers.sum(axis=1)
         degree = max(d for d in range(_DEGREE + 1) if not d or np.sum(degrees <= d) * _VOXELS_A_TERM <= sample.size)
-        self._powers = powers[(degrees > 0) & (degrees <= degree * wanted)].T
+        self._powers = powers[(degrees > 0) & (degrees <= degree * any(wanted))].T
         places = np.unravel_index(sample, shape)
         basis = np.prod([axis[at][:, p] for axis, at, p in zip(self._axes, places, self._powers, strict=True)], axis=0)
         self._centres = basis.mean(axis=0)  # the gain's geometric mean is 1; the classes' means hold the level
         self._basis = (basis - self._centres).astype(np.float32)
 
-    def flat(self, channels: int) -> Array:
-        return np.zeros((channels, self._basis.shape[1]))
+    def flat(self) -> Array:
+        return np.zeros((self._wanted.size, self._basis.shape[1]))
 
     def at_sample(self, coefficients: Array, count: int) -> Floats:
         """At its first voxels."""
@@ -40,7 +41,7 @@ class BiasModel:
             stiffness = _STIFFNESS * curvature.sum() + 1e-9
             normal = (basis.T * curvature) @ basis + stiffness * np.eye(steps.shape[1])
             steps[channel] = np.linalg.solve(normal, slope @ basis - stiffness * coefficients[channel])
-        return np.asarray(coefficients + np.clip(steps, -_MOST_STEP, _MOST_STEP))
+        return np.asarray(coefficients + self._wanted[:, None] * np.clip(steps, -_MOST_STEP, _MOST_STEP))
 
     def everywhere(self, coefficients: Array) -> Floats:
         """(channel, voxel)"""

@@ -4,12 +4,15 @@ The classes and the bias are fitted on a sample of the voxels. Between fits, a s
 from its neighbours.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import logsumexp
 
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.job import Job
 from napari_markov.gibbs.bias import BiasModel
+from napari_markov.gibbs.intensities import Intensities
 from napari_markov.gibbs.tissues import Tissues, beliefs_from
 from napari_markov.inference.clustering import k_means, spread_along
 from napari_markov.inference.label_field import LabelField
@@ -18,24 +21,21 @@ _SAMPLES, _TRIAL_SAMPLES = 16_000, 5_000
 _ROUNDS, _STEPS = 3, 8  # sweeps, and steps of EM before each
 _COUPLING = 4.2  # the prior's weight, summed over a voxel's neighbours
 _COOLING = np.geomspace(2, 0.1, 24)
-_MOSTLY, _FEW_LEVELS = 0.75, 64
+_OUTLIER = -7.0  # the log density of a value that belongs to no class
+_NEAR = 0.2  # of the values' range
 _TASK_VOXELS = 2**15
 _CLEARLY_LIKELIER = 0.03  # nats a voxel
 
 
 class Classification:
-    def __init__(self, values: Floats, inside: Bools, voxel: Array, classes: int, has_bias: bool) -> None:
-        """`values` are (channel, *volume), of a spread near one. If they have a bias, zero is no signal."""
-        self._field, self._classes = LabelField(inside, voxel, classes), classes
-        self._values = values.reshape(len(values), -1)[:, self._field.voxels]
-        count = self._field.voxels.size
-        self._sample = np.random.default_rng(0).choice(count, min(count, _SAMPLES), replace=False)
-        # A mask a little wider than a stripped brain takes in some zeros, which must not take a class.
-        lit = self._values[:, self._sample].any(axis=0)
-        if has_bias and lit.mean() > _MOSTLY and np.unique(self._values[0, self._sample]).size > _FEW_LEVELS:
-            self._sample = self._sample[lit]
-        self._bias = BiasModel(inside.shape, self._field.voxels[self._sample], has_bias)
-        self._shape = inside.shape
+    def __init__(self, channels: Sequence[Intensities], inside: Bools, voxel: Array, classes: int) -> None:
+        self._field, self._classes, self._shape = LabelField(inside, voxel, classes), classes, inside.shape
+        voxels = self._field.voxels
+        self._values = np.array([channel.values.take(voxels) for channel in channels])
+        drawn = np.random.default_rng(0).choice(voxels.size, min(voxels.size, _SAMPLES), replace=False)
+        informative = np.all([channel.informative.take(voxels[drawn]) for channel in channels], axis=0)
+        self._sample = drawn[informative] if informative.any() else drawn
+        self._bias = BiasModel(inside.shape, voxels[self._sample], [channel.has_bias for channel in channels])
 
     def run(self, method: str, job: Job) -> tuple[Floats, Floats, Array]:
         """The fractions and the bias, NaN outside, and the means."""
@@ -65,24 +65,25 @@ class Classification:
         ]
         silence = np.zeros((self._classes, values.shape[1]), np.float32)
 
-        def attempt(means: Array) -> tuple[float, tuple[Tissues, Array]]:
-            tissues, coefficients = self._fit(
-                Tissues.around(means), self._bias.flat(len(values)), silence, with_shares=True
-            )
-            scores = tissues.scores(values / self._bias.at_sample(coefficients, values.shape[1]), silence)
-            return float(np.mean(logsumexp(scores, axis=0))), (tissues, coefficients)
+        def attempt(means: Array) -> tuple[float, Tissues, Array]:
+            fit = self._fit(Tissues.around(means, few), self._bias.flat(), silence, with_shares=True)
+            scores = fit[0].scores(values / self._bias.at_sample(fit[1], values.shape[1]), silence)
+            return float(np.mean(np.logaddexp(logsumexp(scores, axis=0), _OUTLIER))), *fit
 
-        likelihoods, fits = zip(*map(attempt, [*starts, k_means(few, self._classes)[0]]), strict=True)
+        attempts = [attempt(means) for means in (*starts, k_means(few, self._classes)[0])]
         job.advance()
-        best: tuple[Tissues, Array] = fits[int(np.argmax(np.add(likelihoods, [_CLEARLY_LIKELIER, 0, 0])))]
-        return best
+        first, best = attempts[0], max(attempts, key=lambda each: each[0])
+        # Where classes overlap, the likelihood hardly tells near fits apart, and the first start has drifted least.
+        is_near = abs(best[1].means - first[1].means).max() < _NEAR
+        return first[1:] if best[0] - first[0] < (_CLEARLY_LIKELIER if is_near else 0) else best[1:]
 
     def _fit(self, tissues: Tissues, coefficients: Array, heard: Floats, with_shares: bool) -> tuple[Tissues, Array]:
-        """On as much of the sample as there is `heard` for."""
+        """On as much of the sample as there is `heard` for. A voxel that no state explains has no say."""
         values = self._values[:, self._sample[: heard.shape[1]]]
         for _ in range(_STEPS):
             corrected = values / self._bias.at_sample(coefficients, values.shape[1])
-            beliefs = beliefs_from(tissues.scores(corrected, heard))
+            scores = tissues.scores(corrected, heard)
+            beliefs = beliefs_from(np.concatenate([scores, np.full_like(scores[:1], _OUTLIER)]))[:-1]
             tissues = tissues.refitted(corrected, beliefs, with_shares)
             coefficients = self._bias.improved(coefficients, *tissues.gain_errors(corrected, beliefs))
         return tissues, coefficients

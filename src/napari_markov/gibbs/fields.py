@@ -1,9 +1,12 @@
 """A prior as the backend's field."""
 
+import inspect
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
+from numbers import Number
 from typing import Any
 
 import numba
@@ -73,7 +76,7 @@ def field_of(prior: Prior, shape: Shape, ndim: int, units: Units, weight: float)
         span=span,
         isotropic=isotropic,
         potential=_potential(name, (prior.delta or 1) / units.size),
-        function=_compiled(name, prior.arity).address if callable(name) else 0,
+        function=_compiled(name, prior.arity, _constants_of(name)).address if callable(name) else 0,
         unit=float(units.size),
         origin=float(units.origin),
         observed=np.full(weights.shape[1], np.nan, np.float32),
@@ -118,10 +121,19 @@ def _potential(name: Any, delta: float) -> Potential:
     return QUADRATIC
 
 
+def _constants_of(function: Callable[..., float]) -> bytes:
+    """Numba freezes the outer variables that a function reads, so it must be compiled again when they change."""
+    if not inspect.isfunction(function):
+        return b""
+    outer = inspect.getclosurevars(function)
+    values = (*outer.nonlocals.values(), *outer.globals.values())
+    return pickle.dumps([value for value in values if isinstance(value, Number | np.ndarray | tuple)])
+
+
 @lru_cache(64)
-def _compiled(function: Callable[..., float], arity: int) -> Any:
+def _compiled(function: Callable[..., float], arity: int, _constants: bytes) -> Any:
     """The cache also keeps the machine code alive, of which a field holds only the address."""
-    inner = numba.njit(error_model="numpy")(function) if hasattr(function, "__closure__") else function
+    inner = numba.njit(error_model="numpy")(function) if inspect.isfunction(function) else function
     forms = (lambda a, b, c: inner(b - a), lambda a, b, c: inner(a, b), lambda a, b, c: inner(a, b, c))
     try:
         return numba.cfunc("float64(float64, float64, float64)", error_model="numpy")(forms[arity - 1])

@@ -18,6 +18,7 @@ Steps = Iterator[tuple[float, Callable[[], Floats]]]  # after each iteration, th
 
 _SETTLED = 2e-4  # of the values' spread: the most that a hole's pixel moves in an iteration, over the hole's depth
 _HALF_WAY = 15  # iterations
+_FINEST, _NEGLIGIBLE = 1e-8, 0.01  # what float32 can tell of an energy; a share of the energy of the noise
 _ROUNDS_A_TANGENT = 2
 _LEAST_DIFFERENCE = 0.05  # of the noise; a potential with a corner at zero has no tangent parabola there
 
@@ -58,7 +59,14 @@ class Descent:
                 moved = float(np.sqrt(np.mean(np.square(filling - before)))) * max(depth**self.grid.span / 8, 1)
                 calm = (calm + 1) * (moved <= _SETTLED * spread)
             solver.restart(self.grid)
-        self._until_done(iter(lambda: (solver.run_round(self.job), solver.values), None), patience=4)
+        # The solver's own energy can rise for a while, so it must be level, and as low as any before.
+        last, floor = np.inf, _NEGLIGIBLE * float(self.grid.variance) * self.grid.size
+        while not self.exhausted:
+            energy = solver.run_round(self.job)
+            self._offer(energy, solver.values)
+            if max(abs(last - energy), energy - self._least) <= max(self.tolerance, _FINEST) * max(energy, floor):
+                return
+            last = energy
 
     def start_from(self, other: Field, depth: float) -> None:
         """Move to the minimum of an easier field, if that is better."""

@@ -72,7 +72,9 @@ class Prior:
             raise ValueError("weights must be finite and at least 0.")
         if self.delta is not None and not Number("").accepts(self.delta):
             raise ValueError(f"delta must be a number above 0, got {self.delta!r}.")
-        if self.limits is not None and not (np.shape(self.limits) == (2,) and self.limits[0] < self.limits[1]):
+        if self.limits is not None and not (
+            as_numbers("limits", self.limits).shape == (2,) and self.limits[0] < self.limits[1]
+        ):
             raise ValueError(f"limits must be a least and a greater value, got {self.limits!r}.")
         if self.states is not None and not (2 <= self.values.size <= MOST_STATES and np.isfinite(self.values).all()):
             raise ValueError(f"states must be a number or a list of 2 to {MOST_STATES} values, got {self.states!r}.")

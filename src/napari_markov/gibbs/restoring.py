@@ -19,7 +19,9 @@ from napari_markov.inference.regions import nearest_inside
 _LIKELIHOODS = {"gaussian": GAUSSIAN, "rician": RICIAN, "speckle": SPECKLE}
 _CONVEX = ("tv", "huber", "quadratic", "curvature")
 _FAINTEST = 2e-4  # of the values' range: less noise is taken as this, so that holes in a clean image still fill
-_SAMPLES = 20_000
+_SAMPLES, _BULK_SAMPLES = 20_000, 2000
+_WIDEST = 1e7  # times the bulk of the values; float32 has no more digits
+_MOST_WRONG = 0.3
 _MOST_LEVELS, _LEVEL_SPREAD = 16, 0.45  # a level of a smoothed image varies by less than this share of the noise
 # For 4 neighbours, the weight is (first) * sigma**(second) * (sigma / the image's own differences)**(third).
 _WEIGHTS = {
@@ -55,7 +57,7 @@ class Restoration:
         self._precision = observed.dtype
         self._observed = self._units.inward(observed)
         self._start, self._depth = _filled(self._observed, ndim)
-        self._sigma = max(settings.sigma, _FAINTEST * self._units.size * (float(np.ptp(self._start)) or 1))
+        self._sigma = max(settings.sigma, _FAINTEST * self._units.size * _bulk(self._start))
 
     def complete(self, prior: Prior, job: Job) -> Prior:
         """With what it leaves open set from the image."""
@@ -73,9 +75,11 @@ class Restoration:
         rows = self._observed.reshape(-1, self._shape[-1])
         steps = np.diff(rows[:: self._observed.size // _SAMPLES | 1]) if rows.shape[1] > 1 else np.diff(rows.T)
         steps = steps[np.isfinite(steps)] * (self._units.size / self._sigma)
+        if steps.size:  # an outlier is not detail
+            steps = np.minimum(abs(steps), np.quantile(abs(steps), 0.999))
         excess = max(float(np.sum(np.square(steps, dtype=float))) / max(steps.size, 1) - 2, 0.1)
         pull = np.sum(1 / lengths_of(prior, self._shape[-self._ndim :])) / 2
-        return float(factor * self._sigma**of_sigma * excess ** (-of_ratio / 2) / pull)
+        return float(factor * self._sigma_for(prior) ** of_sigma * excess ** (-of_ratio / 2) / pull)
 
     def run(
         self, prior: Prior, weight: float, monitor: Callable[[float], object], job: Job
@@ -115,6 +119,15 @@ class Restoration:
             not descent.exhausted,
         )
 
+    def _sigma_for(self, prior: Prior) -> float:
+        """Where the data holds only states, its noise is wrong states: about the Gaussian that gives them the same odds."""
+        states = self._units.inward(prior.values.astype(float))
+        if not states.size or not np.isin(self._start.ravel()[:: self._start.size // _SAMPLES | 1], states).all():
+            return self._sigma
+        step = float(np.diff(prior.values).mean())
+        wrong = min((self._sigma / step) ** 2, _MOST_WRONG)
+        return float(step / np.sqrt(1.5 * np.log(1 / wrong - 1)))
+
     def _field(self, prior: Prior, weight: float) -> tuple[Field, Colouring]:
         grid, colouring = field_of(prior, self._shape, self._ndim, self._units, weight)
         grid.inner(grid.observed)[:] = self._observed.ravel()
@@ -148,6 +161,16 @@ class Restoration:
         return np.asarray(
             (levels if levels.size > 1 else levels[0] + np.arange(2)) * self._units.size + self._units.origin
         )
+
+
+def _bulk(values: Floats) -> float:
+    """Their range, but for outliers."""
+    ordered, whole = np.sort(values.ravel()[:: values.size // _BULK_SAMPLES | 1]), float(np.ptp(values))
+    inner = ordered[(ordered > ordered[0]) & (ordered < ordered[-1])]  # fill is one value at an end
+    bulk = float(inner[-1 - inner.size // 100] - inner[inner.size // 100]) if inner.size > _BULK_SAMPLES // 20 else 0
+    if whole > _WIDEST * bulk > 0 and np.count_nonzero(np.diff(inner)) > inner.size // 100:
+        raise ValueError("image has a few values millions of times beyond the rest: mask them, or set them to NaN.")
+    return bulk or whole or 1
 
 
 def _filled(observed: Floats, ndim: int) -> tuple[Floats, float]:

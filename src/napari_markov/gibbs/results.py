@@ -61,6 +61,8 @@ class ClassifyResult:
         one for each, along a new first axis.
     means : array
         Of each pure class without the bias, in the image's units; with several channels, a row for each class.
+    background : int
+        The exact zeros that were left out.
     source : tuple of array
         The input's channels.
     """
@@ -69,6 +71,7 @@ class ClassifyResult:
     probabilities: Floats = field(repr=False)
     bias: Floats = field(repr=False)
     means: Array
+    background: int
     source: tuple[Array, ...] = field(repr=False)
 
     @property
@@ -95,4 +98,5 @@ class ClassifyResult:
             return "No voxel has data."
         means = ", ".join(f"{mean:.3g}" for mean in self.means.reshape(len(self.means), -1)[:, 0])
         low, high = np.nanmin(self.bias), np.nanmax(self.bias)
-        return f"Means {means}" + (f"; bias {low:.2f} to {high:.2f}." if low < high else ".")
+        bias = f"bias {low:.2f} to {high:.2f}" if low < high else "no bias"
+        return f"Means {means}; {bias}." + f" {self.background:,} zeros are outside." * bool(self.background)

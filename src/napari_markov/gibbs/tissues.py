@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.cluster.vq import vq
 
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, kernel
@@ -10,8 +11,10 @@ from napari_markov.inference.beliefs import normalise
 from napari_markov.inference.elementary import HALF
 
 _BLENDS = 4  # steps from one pure class to the next
+_BLEND_VARIANCE = 1 / 6  # of a step squared; the blends then add up to an even density
 _TIED = 0.3  # the share of a class's variance that is the common one
 _LEAST_VARIANCE = 1e-5  # for values of unit spread
+_FIRST_SPREAD = 1.5  # times the median departure
 _END_LEAD = 2  # a pure end class is at least this many times as likely as a blend, or its mean would drift outward
 
 
@@ -22,12 +25,13 @@ class Tissues:
     log_shares: Array  # of each state
 
     @classmethod
-    def around(cls, means: Array) -> "Tissues":
+    def around(cls, means: Array, values: Array) -> "Tissues":
+        """With the spread of the values about their nearest means, and as many blended voxels as pure."""
         means = means[np.argsort(means[:, 0], kind="stable")]
-        variances = np.broadcast_to((np.ptp(means, axis=0) / (4 * len(means) - 4)) ** 2 + _LEAST_VARIANCE, means.shape)
-        return cls(
-            means, variances, np.where(np.arange((len(means) - 1) * _BLENDS + 1) % _BLENDS, -np.log(_BLENDS - 1), 0)
-        )
+        spread = _FIRST_SPREAD * np.median(abs(values.T - means[vq(values.T, means)[0]]), axis=0)
+        variances = np.broadcast_to(spread**2 + _LEAST_VARIANCE, means.shape)
+        shares = np.where(np.arange((len(means) - 1) * _BLENDS + 1) % _BLENDS, 1 / (_BLENDS - 1), 1)
+        return cls(means, variances, np.log(shares / shares.sum()))
 
     @property
     def fractions(self) -> Array:
@@ -36,6 +40,13 @@ class Tissues:
             np.maximum(1 - abs(np.arange(self.log_shares.size)[:, None] / _BLENDS - np.arange(len(self.means))), 0)
         )
 
+    @property
+    def _state_variances(self) -> Array:
+        """A blend stands for a range of fractions, which between distant classes is far wider than the noise."""
+        steps = np.repeat(np.diff(self.means, axis=0) / _BLENDS, _BLENDS, axis=0)
+        steps[::_BLENDS] = 0
+        return np.asarray(self.fractions @ self.variances + np.pad(steps**2, ((0, 1), (0, 0))) * _BLEND_VARIANCE)
+
     def scores(self, values: Floats, heard: Floats) -> Floats:
         """Each state's log probability, less a constant.
 
@@ -43,7 +54,7 @@ class Tissues:
         the Potts model. `heard` is the sum of the neighbours' fractions, each times its weight.
         """
         fractions = self.fractions
-        variances = fractions @ self.variances
+        variances = self._state_variances
         heights = self.log_shares - 0.5 * np.log(variances).sum(axis=1)
         couplings = fractions - 0.5 * (fractions**2).sum(
             axis=1, keepdims=True
@@ -58,12 +69,13 @@ class Tissues:
         fractions, counts = self.fractions, beliefs.sum(axis=1, dtype=float) + 1e-6
         sums, squares = beliefs @ values.T.astype(float), beliefs @ np.square(values.T, dtype=float)
         means = np.empty_like(self.means)
-        for channel, variances in enumerate((fractions @ self.variances).T):
+        for channel, variances in enumerate(self._state_variances.T):
             weighted, hold = fractions.T / variances, 1e-3 / variances.min()  # a class with no voxels stays put
             normal = weighted * counts @ fractions + hold * np.eye(len(means))
             means[:, channel] = np.linalg.solve(normal, weighted @ sums[:, channel] + hold * self.means[:, channel])
         centres = fractions @ means
         scatter = np.maximum(squares - 2 * centres * sums + centres**2 * counts[:, None], 0)
+        scatter *= fractions @ self.variances / self._state_variances  # the part that is noise
         own = fractions.T @ scatter / (fractions.T @ counts)[:, None]
         variances = (1 - _TIED) * own + _TIED * scatter.sum(axis=0) / counts.sum() + _LEAST_VARIANCE
         return replace(
