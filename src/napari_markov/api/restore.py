@@ -169,7 +169,8 @@ def restore(
             weight = weight or restoration.weight_for(used)
             values, energies, converged = restoration.run(used, weight, monitor or (lambda _: None), job)
             restored = outward(values).astype(observed.dtype, copy=False)
-            restored[~noisy.valid.transpose(order).any(axis=tuple(range(-len(stack.axes), 0)))] = np.nan
+            if stack.count > 1:  # an image without data is not filled from another
+                restored[~noisy.valid.transpose(order).any(axis=tuple(range(-len(stack.axes), 0)))] = np.nan
     if used.states is not None:
         used = replace(used, states=tuple(outward(used.values).tolist()))
     used = replace(used, limits=model.limits)

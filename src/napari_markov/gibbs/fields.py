@@ -14,13 +14,11 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32
-from napari_markov.core.vectors import WIDE
 from napari_markov.core.volumes import Shape
 from napari_markov.gibbs.prior import Prior
-from napari_markov.inference.cliques import GAUSSIAN, Field, Potential
+from napari_markov.inference.cliques import ABSOLUTE, QUADRATIC, Field, Potential
 from napari_markov.inference.metropolis import Colouring
 
-QUADRATIC = Potential(*map(f32, (1, np.inf, 1, np.inf)))
 # The power of the values' unit in a potential, and of a clique's length under its weight.
 _POWERS = {"tv": (1, 1), "huber": (1, 1), "quadratic": (2, 2), "truncated": (2, 2), "curvature": (2, 4)}
 
@@ -52,41 +50,22 @@ def field_of(prior: Prior, shape: Shape, ndim: int, units: Units, weight: float)
     places = _place_weights(prior, len(offsets), shape, ndim)
     scales = weight * units.size ** (of_unit - 2) / lengths_of(prior, shape[-ndim:]) ** of_length
     fitting = np.flatnonzero((span * abs(offsets) < shape[-ndim:]).all(axis=1))
-    offsets = np.pad(offsets[fitting], ((0, 0), (3 - ndim, 0)))
-    volume = (prod(shape[:-2]), *(1, *shape)[-2:]) if ndim > 1 else (1, prod(shape[:-1]), shape[-1])
-    steps = offsets @ [volume[1] * volume[2], volume[2], 1]
-    margin = 2 * int(steps.max(initial=1)) + WIDE  # loops work on whole vectors
-    weights = np.zeros((steps.size, prod(shape) + 2 * margin), np.float32)
-    for row, offset, direction in zip(weights, span * offsets[:, -ndim:], fitting, strict=True):
-        inside = ..., *(slice(max(-step, 0), -step if step > 0 else None) for step in offset)
-        row[margin:-margin].reshape(shape)[inside] = np.broadcast_to(places[direction] * scales[direction], shape)[
-            inside
-        ]
-
     isotropic = name == "tv" and prior.states is None
-    joined = np.concatenate(
-        [offsets, span * offsets, *(offsets[:k] - offsets[k] for k in range(len(offsets) * isotropic))]
-    )
     low, high = units.inward(np.array(prior.limits or (-np.inf, np.inf), float))
-    field = Field(
-        margin=margin,
-        size=prod(shape),
-        steps=steps.astype(np.int64),
-        weights=weights,
-        span=span,
+    field = Field.over(shape, offsets[fitting], [places[k] * scales[k] for k in fitting], span)._replace(
         isotropic=isotropic,
         potential=_potential(name, (prior.delta or 1) / units.size),
         function=_compiled(name, prior.arity, _constants_of(name)).address if callable(name) else 0,
         unit=float(units.size),
         origin=float(units.origin),
-        observed=np.full(weights.shape[1], np.nan, np.float32),
-        likelihood=GAUSSIAN,
-        variance=f32(1),
         states=units.inward(prior.values.astype(float)),
         low=low,
         high=high,
     )
-    return field, Colouring.of(volume, joined)
+    offsets = np.pad(offsets[fitting], ((0, 0), (3 - ndim, 0)))
+    sideways = (offsets[:k] - offsets[k] for k in range(len(offsets) * isotropic))
+    volume = (prod(shape[:-2]), *(1, *shape)[-2:]) if ndim > 1 else (1, prod(shape[:-1]), shape[-1])
+    return field, Colouring.of(volume, np.concatenate([offsets, span * offsets, *sideways]))
 
 
 def lengths_of(prior: Prior, shape: Shape) -> Array:
@@ -111,7 +90,7 @@ def _place_weights(prior: Prior, directions: int, shape: Shape, ndim: int) -> Ar
 def _potential(name: Any, delta: float) -> Potential:
     match name:
         case "tv":
-            return Potential(*map(f32, (1, 0, 1, np.inf)))
+            return ABSOLUTE
         case "huber":
             return Potential(*map(f32, (delta, delta, 1, np.inf)))
         case "truncated":

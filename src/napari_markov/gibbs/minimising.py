@@ -8,8 +8,7 @@ import numpy as np
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32
 from napari_markov.core.job import Job
-from napari_markov.gibbs.fields import QUADRATIC
-from napari_markov.inference.cliques import Field, tangent_weights
+from napari_markov.inference.cliques import QUADRATIC, Field, tangent_weights
 from napari_markov.inference.cuts import expand
 from napari_markov.inference.metropolis import Colouring, sweep
 from napari_markov.inference.primal_dual import PrimalDual

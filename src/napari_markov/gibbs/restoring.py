@@ -112,15 +112,17 @@ class Restoration:
                 np.multiply(descent.energies, scale),
                 not descent.exhausted,
             )
-        values = values.astype(self._precision, copy=False)
+        values = np.multiply(values, self._units.size, dtype=self._precision)
+        if self._units.origin:
+            values += self._units.origin
         return (
-            values * self._units.size + self._units.origin,
+            values,
             np.multiply(descent.energies, scale),
             not descent.exhausted,
         )
 
     def _sigma_for(self, prior: Prior) -> float:
-        """Where the data holds only states, its noise is wrong states: about the Gaussian that gives them the same odds."""
+        """Where the data holds only states, its noise is wrong states: about the Gaussian of the same odds."""
         states = self._units.inward(prior.values.astype(float))
         if not states.size or not np.isin(self._start.ravel()[:: self._start.size // _SAMPLES | 1], states).all():
             return self._sigma

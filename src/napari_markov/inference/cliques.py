@@ -4,6 +4,8 @@ Arrays are flat, with a margin at both ends, and a neighbour is a fixed step awa
 has a weight of zero, so no loop needs a case for the border.
 """
 
+from collections.abc import Sequence
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from numba.extending import intrinsic
 
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, helper, kernel, routine, unsigned
+from napari_markov.core.vectors import WIDE
+from napari_markov.core.volumes import Shape
 from napari_markov.inference.bessel import scaled_bessel
 from napari_markov.inference.elementary import HALF, ONE, TWO, ZERO, exp, log
 
@@ -27,6 +31,9 @@ class Potential(NamedTuple):
     knee: float
     gain: float
     ceiling: float
+
+
+QUADRATIC, ABSOLUTE = Potential(*map(f32, (1, np.inf, 1, np.inf))), Potential(*map(f32, (1, 0, 1, np.inf)))
 
 
 class Field(NamedTuple):
@@ -46,6 +53,20 @@ class Field(NamedTuple):
     states: Floats  # the values that a pixel may take; with none, any between the limits
     low: float
     high: float
+
+    @classmethod
+    def over(cls, shape: Shape, offsets: Array, weights: Sequence[Array], span: int = 1) -> "Field":
+        """Quadratic and without data. The offsets are along the last axes, and each has weights that broadcast."""
+        strides = np.cumprod((1, *shape[:0:-1]))[: offsets.shape[1]][::-1]
+        steps, size = (offsets @ strides).astype(np.int64), prod(shape)
+        margin = 2 * int(steps.max(initial=1)) + WIDE  # loops work on whole vectors
+        rows = np.zeros((steps.size, size + 2 * margin), np.float32)
+        for row, offset, given in zip(rows, span * offsets, weights, strict=True):
+            inside = ..., *(slice(max(-step, 0), -step if step > 0 else None) for step in offset)
+            row[margin:-margin].reshape(shape)[inside] = np.broadcast_to(given, shape)[inside]
+        unobserved, no_states = np.full(rows.shape[1], np.nan, np.float32), np.empty(0, np.float32)
+        prior = span, False, QUADRATIC, 0, 1.0, 0.0
+        return cls(margin, size, steps, rows, *prior, unobserved, GAUSSIAN, ONE, no_states, f32(-np.inf), f32(np.inf))
 
     def padded(self, values: Array) -> Floats:
         padded = np.zeros(self.size + 2 * self.margin, np.float32)

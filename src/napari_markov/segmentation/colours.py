@@ -6,11 +6,15 @@ from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, kernel
 from napari_markov.core.job import Job
 from napari_markov.core.volumes import Band, bands
+from napari_markov.inference.cliques import ABSOLUTE, Field
 from napari_markov.inference.elementary import ZERO
+from napari_markov.inference.primal_dual import PrimalDual
 from napari_markov.inference.smoothing import smooth
 from napari_markov.segmentation.intensities import Standard
 
 _BLUR_PER_NOISE = 1.3, 0.8  # in a plane, and in a volume, where a blur takes in more pixels
+_LEAST_FLATTENED = 0.4  # pixels of blur
+_FLATTENING, _FLATTENING_ROUNDS = 0.42, 2
 _MOST_CHANNELS = 8
 _EMPTY = 1e-3  # a component that varies less is rounding
 _WHITENING, _MOST_GAIN = 0.2, 3.0  # hue varies less than brightness, but says more
@@ -20,7 +24,14 @@ def comparable_colours(standard: Standard, voxel: Array, job: Job) -> Floats:
     """Principal components, the strongest first, whose variances sum to one."""
     is_volume = standard.values.shape[1] > 1
     sigma = _BLUR_PER_NOISE[is_volume] * standard.noise_to_signal**0.75
-    smoothed = smooth(standard.values, sigma / voxel, job.part(0.7))
+    if is_volume or sigma < _LEAST_FLATTENED:
+        smoothed = smooth(standard.values, sigma / voxel, job.part(0.7))
+    else:
+        # A blur alone gives an edge the colour of any class between its two sides.
+        smoothed = smooth(standard.values, sigma / 2 / voxel, job.part(0.2))
+        noise = standard.noise_to_signal / np.hypot(standard.noise_to_signal, 1)
+        weights = _FLATTENING * noise * max(sigma, 1) ** 0.5 / voxel[1:]
+        job.part(0.5).divide(lambda channel, part: _flatten(channel[0], weights, part), list(smoothed))
     sample = smoothed.reshape(len(smoothed), -1)[:, standard.sample]
     variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(sample)))
     variances, directions = np.maximum(variances[::-1], 1e-9)[:_MOST_CHANNELS], directions.T[::-1][:_MOST_CHANNELS]
@@ -32,6 +43,19 @@ def comparable_colours(standard: Standard, voxel: Array, job: Job) -> Floats:
     while count > 1 and variances[count - 1] < _EMPTY**2 and np.nanmax(abs(smoothed[count - 1])) < 10 * _EMPTY:
         count -= 1
     return smoothed if count == len(smoothed) else smoothed[:count].copy()
+
+
+def _flatten(plane: Floats, weights: Array, job: Job) -> None:
+    """A few steps of total variation, in place. No-data has no edges."""
+    present = ~np.isnan(plane)
+    edges = [weight * (present.all() or present & np.roll(present, -1, axis)) for axis, weight in enumerate(weights)]
+    field = Field.over(plane.shape, np.eye(2, dtype=int), edges)._replace(isotropic=True, potential=ABSOLUTE)
+    field.inner(field.observed)[:] = plane.ravel()
+    solver = PrimalDual(field, field.padded(np.where(present, plane, 0)), job)
+    for _ in range(_FLATTENING_ROUNDS):
+        solver.run_round(job)
+    np.copyto(plane, field.inner(solver.values()).reshape(plane.shape), where=present)
+    job.advance()
 
 
 def fine_detail(values: Floats, job: Job) -> Floats:

@@ -4,7 +4,17 @@ import numpy as np
 
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
-from napari_markov.inference import beliefs, encoding, gaussian_field, graphs, merging, mixtures, smoothing
+from napari_markov.inference import (
+    beliefs,
+    cliques,
+    encoding,
+    gaussian_field,
+    graphs,
+    merging,
+    mixtures,
+    primal_dual,
+    smoothing,
+)
 from napari_markov.segmentation import patchwork
 from napari_markov.segmentation.default import DefaultModel
 from napari_markov.segmentation.intensities import standardise
@@ -32,6 +42,8 @@ def rehearse_strokes(job: Job) -> None:
     gaussian_field.field_mean(graph, graph.contact, flat[0, :2], flat[0, :2])
     Palette.covering(_IMAGE).at(np.zeros((1, 4096), np.float32), flat)
     mixtures.parzen(flat, flat, flat[0], 1)
+    field = cliques.Field.over((64,), np.ones((1, 1), int), [flat[0]])
+    primal_dual.PrimalDual(field, field.padded(flat), job).run_round(job)
     merging.merge_costs(graph, flat[:, :2], flat[0, :2])
     graph.distances(graph.difference(flat[0, :2]), flat[0, :2] >= 0)
 
