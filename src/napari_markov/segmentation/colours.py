@@ -28,7 +28,7 @@ def comparable_colours(standard: Standard, voxel: Array, job: Job) -> Floats:
         smoothed = smooth(standard.values, sigma / voxel, job.part(0.7))
     else:
         # A blur alone gives an edge the colour of any class between its two sides.
-        smoothed = smooth(standard.values, sigma / 2 / voxel, job.part(0.2))
+        smoothed = smooth(without_spikes(standard.values), sigma / 2 / voxel, job.part(0.2))
         noise = standard.noise_to_signal / np.hypot(standard.noise_to_signal, 1)
         weights = _FLATTENING * noise * max(sigma, 1) ** 0.5 / voxel[1:]
         job.part(0.5).divide(lambda channel, part: _flatten(channel[0], weights, part), list(smoothed))
@@ -63,6 +63,33 @@ def fine_detail(values: Floats, job: Job) -> Floats:
     detail = np.zeros((1, *values.shape[1:]), np.float32)
     job.map(lambda band: detail_band(values, band, detail[0]), bands(values.shape[1:]))
     return detail
+
+
+@kernel
+def without_spikes(planes: Floats) -> Floats:
+    """Hold each pixel within the second highest and lowest of its neighbours. A line has two, and so it stays."""
+    channels, _, rows, columns = planes.shape
+    result, bounds = planes.copy(), np.empty((4, max(columns - 2, 0)), np.float32)
+    highest, high, lowest, low = bounds[0], bounds[1], bounds[2], bounds[3]
+    for channel in range(channels):
+        for y in range(1, rows - 1):
+            bounds[:2].fill(-np.inf)
+            bounds[2:].fill(np.inf)
+            for place in (0, 1, 2, 3, 5, 6, 7, 8):
+                others = planes[channel, 0, y - 1 + place // 3, place % 3 :]
+                for x in range(columns - 2):
+                    other, first, second = others[x], highest[x], high[x]
+                    highest[x] = other if other > first else first
+                    high[x] = first if other > first else other if other > second else second
+                for x in range(columns - 2):
+                    other, first, second = others[x], lowest[x], low[x]
+                    lowest[x] = other if other < first else first
+                    low[x] = first if other < first else other if other < second else second
+            own = result[channel, 0, y, 1:]
+            for x in range(columns - 2):
+                value, ceiling, floor = own[x], high[x], low[x]
+                own[x] = value if ceiling < floor else ceiling if value > ceiling else floor if value < floor else value
+    return result
 
 
 @kernel

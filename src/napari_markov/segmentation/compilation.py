@@ -15,7 +15,7 @@ from napari_markov.inference import (
     primal_dual,
     smoothing,
 )
-from napari_markov.segmentation import patchwork
+from napari_markov.segmentation import colours, patchwork
 from napari_markov.segmentation.default import DefaultModel
 from napari_markov.segmentation.intensities import standardise
 from napari_markov.segmentation.labelling import label_pixels
@@ -44,6 +44,7 @@ def rehearse_strokes(job: Job) -> None:
     mixtures.parzen(flat, flat, flat[0], 1)
     field = cliques.Field.over((64,), np.ones((1, 1), int), [flat[0]])
     primal_dual.PrimalDual(field, field.padded(flat), job).run_round(job)
+    colours.without_spikes(_IMAGE)
     merging.merge_costs(graph, flat[:, :2], flat[0, :2])
     graph.distances(graph.difference(flat[0, :2]), flat[0, :2] >= 0)
 
