@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from qtpy.QtWidgets import QFileDialog, QPushButton
+from qtpy.QtWidgets import QFileDialog, QPushButton, QWidget
 
 import napari_markov as nm
 from napari_markov.files.scan import Header
@@ -142,6 +142,21 @@ def test_new_and_renamed_layers_do_not_disturb_the_work(viewer, widget, settle, 
     settle()
     result.show_selected_label = True
     assert (tuple(result.translate), seeds.colormap.use_selection) == ((3, 4), False)
+
+
+def test_a_widget_closed_during_a_run_leaves_the_layers_alone(viewer, qtbot, image):
+    viewer.add_image(image)
+    dock = QWidget()
+    qtbot.addWidget(dock)
+    widget = segment.SegmentWidget(viewer)
+    widget.setParent(dock)
+    seeds = paint_two_classes(viewer, widget)
+    widget.run_button.click()
+    with qtbot.waitSignal(widget.destroyed):
+        widget.setParent(None)
+    seeds.paint((55, 5), 3)
+    qtbot.wait(200)
+    assert len(viewer.layers) == 2
 
 
 def test_without_live_only_run_adds_layers(viewer, widget, settle, run, image):
