@@ -1,6 +1,5 @@
 """`classify`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from napari_markov.api.channels import ChannelAxis, Channels, Scene, scene_of
 from napari_markov.api.denoise import denoise
 from napari_markov.api.method import AS_INPUT, PROBABILITIES, SIZES, Method, Output
 from napari_markov.core.arrays import Array, Bools, Floats
-from napari_markov.core.options import Choice, Lengths, Number, Painting, Picture, Progress, Switch, Workers, described
+from napari_markov.core.options import Choice, Number, Painting, Picture, Progress, Spacing, Switch, Workers, described
 from napari_markov.gibbs.intensities import Intensities
 from napari_markov.gibbs.results import ClassifyResult
 
@@ -45,7 +44,7 @@ def classify(
     *,
     channels: Channels = None,
     channel_axis: ChannelAxis = None,
-    spacing: Annotated[Sequence[float] | None, Lengths("Voxel size along each spatial axis.")] = None,
+    spacing: Spacing = None,
     mask: Annotated[ArrayLike | None, _MASK] = None,
     bias: Annotated[bool, _BIAS] = True,
     method: Annotated[str, _METHOD] = "mean-field",

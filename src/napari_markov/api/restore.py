@@ -22,6 +22,7 @@ from napari_markov.core.options import (
     Painting,
     Picture,
     Progress,
+    Spacing,
     Workers,
     described,
 )
@@ -78,7 +79,7 @@ def restore(
     domain: Annotated[str | None, DOMAIN] = None,
     sigma: Annotated[float | None, _SIGMA] = None,
     looks: Annotated[float | None, _LOOKS] = None,
-    spacing: Annotated[Sequence[float] | None, Lengths("Voxel size along each spatial axis.")] = None,
+    spacing: Spacing = None,
     axes: Annotated[int | Sequence[int] | None, AXES] = None,
     temperatures: Annotated[Sequence[float], _TEMPERATURES] = (2, 0.05),
     iterations: Annotated[int | None, _ITERATIONS] = None,

@@ -11,14 +11,9 @@ from numpy.typing import ArrayLike
 from napari_markov.api.priors import Delta, Neighbours, PriorName, Rng, States, key_from, prior_of
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_numbers, check_memory
-from napari_markov.core.options import Lengths, Number, Option, Progress, Workers, described
+from napari_markov.core.options import Lengths, Number, Picture, Progress, Workers, described
 
 _TRUNCATED_RANGE = 4  # times delta, each way; its energy levels off, so without limits pixels would drift apart
-
-
-class _Start(Option):
-    def kind(self) -> str:
-        return "array"
 
 
 @described
@@ -36,7 +31,7 @@ def sample(
     spacing: Annotated[Sequence[float] | None, Lengths("Voxel size along each axis.")] = None,
     sweeps: Annotated[int, Number("Metropolis steps for each pixel.", "sweeps", maximum=10**8, whole=True)] = 1000,
     start: Annotated[
-        ArrayLike | None, _Start("Where the chain starts. By default, all at one random state, or 0.")
+        ArrayLike | None, Picture("Where the chain starts. By default, all at one random state, or 0.")
     ] = None,
     workers: Workers = None,
     progress: Progress = None,

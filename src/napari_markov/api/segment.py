@@ -12,12 +12,12 @@ from napari_markov.core.checks import as_numbers, check_memory
 from napari_markov.core.options import (
     Choice,
     Counts,
-    Lengths,
     Mask,
     Number,
     Picture,
     Progress,
     Scribbles,
+    Spacing,
     Workers,
     described,
 )
@@ -37,7 +37,6 @@ _SEEDS = Scribbles(
     "Strokes in the image's spatial shape: a whole number above 0 for each class, and 0 where nothing is painted.",
     "seeds",
 )
-_SPACING = Lengths("Voxel size along each spatial axis.")
 _METHOD = Choice(
     "'default' weighs appearance, edges and distance from the strokes. 'dfrf' is the published model, and 'mixture' "
     "its layer 0; they go by appearance, wherever it is found.",
@@ -60,7 +59,7 @@ def segment(
     *,
     channels: Channels = None,
     channel_axis: ChannelAxis = None,
-    spacing: Annotated[Sequence[float] | None, _SPACING] = None,
+    spacing: Spacing = None,
     mask: Mask = None,
     method: Annotated[str, _METHOD] = "default",
     layers: Annotated[int, _LAYERS] = 15,

@@ -15,9 +15,8 @@ from tqdm import tqdm
 from napari_markov.api.method import Method, Output
 from napari_markov.cli import plan
 from napari_markov.core.options import Painting, Picture, Pictures, Scribbles, options_of
-from napari_markov.files.labels import read_drawing
+from napari_markov.files.drawing import is_drawing, read_drawing
 from napari_markov.files.matching import check_same_grid
-from napari_markov.files.raster import is_ordinary_picture
 from napari_markov.files.reading import checked_layout, read, read_dicom
 from napari_markov.files.scan import FileError, Scan
 from napari_markov.files.sizes import Sizes, write_sizes
@@ -136,13 +135,9 @@ def _companion(request: Request, name: str, path: Path, source: Path, scan: Scan
         found = read(path, width=scan.data.shape[-1], dtype=_raw_type(request, path, scan))
     parts = found.parts()
     found = next((part for part in parts if part.header.role == name), parts[0])
-    is_png, has_classes = (
-        path.suffix.lower() == ".png",
-        isinstance(options_of(request.method.function)[name][0], Scribbles),
-    )
-    if has_classes and (is_png or (found.header.axes == (1, 2) and is_ordinary_picture(path))):
+    if isinstance(options_of(request.method.function)[name][0], Scribbles) and is_drawing(path, found):
         found = Scan(read_drawing(path), found.name, found.header)
-    elif is_png and found.data.ndim == 3:  # drawn in colour, and perhaps with an alpha band
+    elif path.suffix.lower() == ".png" and found.data.ndim == 3:  # drawn in colour, and perhaps with an alpha band
         colours = np.nan_to_num(found.data[: 3 if len(found.data) > 2 else 1])
         found = Scan(colours.max(axis=0), found.name, found.header)
     check_same_grid(path, found, source, scan)

@@ -8,7 +8,7 @@ import math
 import operator
 import reprlib
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
@@ -221,6 +221,7 @@ def _items(text: str) -> list[str]:
 Mask = Annotated[
     ArrayLike | None, Painting("Non-zero where the data is valid. NaN and infinity are no-data too.", "mask")
 ]
+Spacing = Annotated[Sequence[float] | None, Lengths("Voxel size along each spatial axis.")]
 Workers = Annotated[
     int | None,
     Number("Number of threads. It never changes the result.", "threads", advanced=True, unset="all cores", whole=True),

@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDE, NARROW = 64, 16  # lanes
+CHUNK = 1024  # pixels, so that their working rows stay in the first cache
 
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 _FAST = ("contract", "arcp", "nsz")

@@ -41,6 +41,12 @@ class Units:
         np.divide(values - self.origin if self.origin else values, self.size, out=scaled)
         return scaled
 
+    def outward(self, values: Array, dtype: Any) -> Array:
+        restored: Array = np.multiply(values, self.size, dtype=dtype)
+        if self.origin:
+            restored += self.origin
+        return restored
+
 
 def field_of(prior: Prior, shape: Shape, ndim: int, units: Units, weight: float) -> tuple[Field, Colouring]:
     """With no data, on the last `ndim` axes of a shape. Its energy is in the square of the units."""

@@ -53,8 +53,9 @@ class Descent:
             solver.restart(self.grid, depth, spread)
             filling, calm = self.values[holes], 0
             while calm < 2 and len(self.energies) < 0.9 * self.budget:
-                self._offer(solver.run_round(self.job), solver.values)
-                filling, before = solver.values()[holes], filling
+                energy, values = solver.run_round(self.job), solver.values()
+                self._offer(energy, values.view)
+                filling, before = values[holes], filling
                 moved = float(np.sqrt(np.mean(np.square(filling - before)))) * max(depth**self.grid.span / 8, 1)
                 calm = (calm + 1) * (moved <= _SETTLED * spread)
             solver.restart(self.grid)
@@ -68,7 +69,7 @@ class Descent:
             last = energy
 
     def start_from(self, other: Field, depth: float) -> None:
-        """Move to the minimum of an easier field, if that is better."""
+        """Move to the minimum of an easier field."""
         easier = Descent(other, self.colouring, self.values, 1e-2, self.budget, lambda _: None, self.job.part(0))
         easier.convex(depth)
         self.values = nearest_states(self.grid, easier.values)

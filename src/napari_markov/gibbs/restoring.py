@@ -107,19 +107,10 @@ class Restoration:
             descent.icm()
         values = grid.inner(descent.values).reshape(self._shape)
         if grid.states.size:  # exactly, whatever float32 made of them
-            return (
-                prior.values[np.searchsorted(grid.states, values)],
-                np.multiply(descent.energies, scale),
-                not descent.exhausted,
-            )
-        values = np.multiply(values, self._units.size, dtype=self._precision)
-        if self._units.origin:
-            values += self._units.origin
-        return (
-            values,
-            np.multiply(descent.energies, scale),
-            not descent.exhausted,
-        )
+            image = prior.values[np.searchsorted(grid.states, values)]
+        else:
+            image = self._units.outward(values, self._precision)
+        return image, np.multiply(descent.energies, scale), not descent.exhausted
 
     def _sigma_for(self, prior: Prior) -> float:
         """Where the data holds only states, its noise is wrong states: about the Gaussian of the same odds."""
@@ -145,10 +136,12 @@ class Restoration:
     def _levels(self, prior: Prior, job: Job) -> Array:
         """The image's own values if they are few, or else the fewest that explain it once smoothed."""
         every = self._observed.size // _SAMPLES | 1
-        values = np.unique(self._start.ravel()[::every])
-        if values.size <= _MOST_LEVELS and (values := np.unique(self._start)).size <= _MOST_LEVELS:
-            levels = values if values.size > 1 else values[0] + np.arange(2)
-            return np.asarray(levels.astype(float) * self._units.size + self._units.origin)
+        levels = np.unique(self._start.ravel()[::every])
+        if levels.size > _MOST_LEVELS or (levels := np.unique(self._start)).size > _MOST_LEVELS:
+            levels = self._smoothed_levels(prior, every, job)
+        return self._units.outward(levels if levels.size > 1 else levels[0] + np.arange(2), float)
+
+    def _smoothed_levels(self, prior: Prior, every: int, job: Job) -> Array:
         grid, colouring = self._smoothing(prior)
         descent = Descent(grid, colouring, grid.padded(self._start), 1e-3, 100, lambda _: None, job.part(0))
         descent.convex(self._depth)
@@ -159,10 +152,7 @@ class Restoration:
                 break
         if self._settings.noise == "gaussian":  # smoothing shrank the contrast
             centres = np.array([raw[owners == k].mean() for k in np.unique(owners)], float)
-        levels = np.unique(centres)
-        return np.asarray(
-            (levels if levels.size > 1 else levels[0] + np.arange(2)) * self._units.size + self._units.origin
-        )
+        return np.unique(centres)
 
 
 def _bulk(values: Floats) -> float:

@@ -1,6 +1,7 @@
 """Classes with partial volumes. A voxel's hidden state is a pure class, or a blend of two that are next in order."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.cluster.vq import vq
@@ -33,19 +34,29 @@ class Tissues:
         shares = np.where(np.arange((len(means) - 1) * _BLENDS + 1) % _BLENDS, 1 / (_BLENDS - 1), 1)
         return cls(means, variances, np.log(shares / shares.sum()))
 
-    @property
+    @cached_property
     def fractions(self) -> Array:
         """(state, class)"""
         return np.asarray(
             np.maximum(1 - abs(np.arange(self.log_shares.size)[:, None] / _BLENDS - np.arange(len(self.means))), 0)
         )
 
-    @property
+    @cached_property
     def _state_variances(self) -> Array:
         """A blend stands for a range of fractions, which between distant classes is far wider than the noise."""
         steps = np.repeat(np.diff(self.means, axis=0) / _BLENDS, _BLENDS, axis=0)
         steps[::_BLENDS] = 0
         return np.asarray(self.fractions @ self.variances + np.pad(steps**2, ((0, 1), (0, 0))) * _BLEND_VARIANCE)
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, ...]:
+        """What `state_scores` takes."""
+        fractions, variances = self.fractions, self._state_variances
+        heights = self.log_shares - 0.5 * np.log(variances).sum(axis=1)
+        # The fractions heard sum to the weight, so a state's own square folds into its couplings.
+        couplings = fractions - 0.5 * (fractions**2).sum(axis=1, keepdims=True)
+        tables = fractions @ self.means, 1 / variances, heights, couplings
+        return tuple(np.ascontiguousarray(table, np.float32) for table in tables)
 
     def scores(self, values: Floats, heard: Floats) -> Floats:
         """Each state's log probability, less a constant.
@@ -53,16 +64,7 @@ class Tissues:
         The prior's energy is half the squared difference of fractions from each neighbour, which for pure classes is
         the Potts model. `heard` is the sum of the neighbours' fractions, each times its weight.
         """
-        fractions = self.fractions
-        variances = self._state_variances
-        heights = self.log_shares - 0.5 * np.log(variances).sum(axis=1)
-        couplings = fractions - 0.5 * (fractions**2).sum(
-            axis=1, keepdims=True
-        )  # as the fractions heard sum to the weight
-        tables = (
-            np.ascontiguousarray(t, np.float32) for t in (fractions @ self.means, 1 / variances, heights, couplings)
-        )
-        return state_scores(np.ascontiguousarray(values), heard, tuple(tables))
+        return state_scores(np.ascontiguousarray(values), heard, self._tables)
 
     def refitted(self, values: Array, beliefs: Array, with_shares: bool) -> "Tissues":
         """The M step."""

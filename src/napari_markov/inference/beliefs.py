@@ -4,9 +4,8 @@ import numpy as np
 
 from napari_markov.core.arrays import Floats, Ints
 from napari_markov.core.jit import kernel
+from napari_markov.core.vectors import CHUNK
 from napari_markov.inference.elementary import ONE, exp
-
-_CHUNK = 1024  # pixels, so that their working rows stay in the first cache
 
 
 @kernel
@@ -15,9 +14,9 @@ def normalise(scores: Floats, first: int, end: int, confidence: Floats) -> Ints:
 
     Returns the most probable label, counted from 1; or 0 where the scores are NaN, as all else then is.
     """
-    winners, highest = np.zeros(end - first, np.int32), np.empty(_CHUNK, np.float32)
-    for start in range(first, end, _CHUNK):
-        total, best = confidence[start : min(start + _CHUNK, end)], winners[start - first :]
+    winners, highest = np.zeros(end - first, np.int32), np.empty(CHUNK, np.float32)
+    for start in range(first, end, CHUNK):
+        total, best = confidence[start : min(start + CHUNK, end)], winners[start - first :]
         highest.fill(-np.inf)
         for label in range(len(scores)):
             score, number = scores[label, start:], np.int32(label + 1)

@@ -15,13 +15,12 @@ from numba.extending import intrinsic
 
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, helper, kernel, routine, unsigned
-from napari_markov.core.vectors import WIDE
+from napari_markov.core.vectors import CHUNK, WIDE
 from napari_markov.core.volumes import Shape
 from napari_markov.inference.bessel import scaled_bessel
 from napari_markov.inference.elementary import HALF, ONE, TWO, ZERO, exp, log
 
 GAUSSIAN, RICIAN, SPECKLE = range(3)  # for speckle, values are log intensities
-CHUNK = 1024  # pixels, so that their working rows stay in the first cache
 
 
 class Potential(NamedTuple):
@@ -80,7 +79,7 @@ class Field(NamedTuple):
         return span_energy(self, values, 0, self.margin, self.margin + self.size)
 
 
-def _declare_call(_typing: Any, *_arguments: Any) -> Any:
+def _declare_call(_typing: Any, address: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
         return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
@@ -89,7 +88,7 @@ def _declare_call(_typing: Any, *_arguments: Any) -> Any:
 
 
 # By address, so that one cached kernel serves every user's function.
-_call = intrinsic(lambda typing, address, a, b, c: _declare_call(typing))
+_call = intrinsic(_declare_call)
 
 
 @helper

@@ -13,7 +13,7 @@ PI = f32(np.pi)
 CYCLE = f32(2 * np.pi)
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 TINY = f32(1e-12)  # keeps a division by a sum of weights finite
-_LN2 = f32(np.log(2))
+LN2 = f32(np.log(2))
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
 
@@ -77,8 +77,8 @@ def atan2(y: float, x: float) -> float:
 def exp(x: float) -> float:
     """Relative error below 1e-5; saturates at exp(-80) and exp(80)."""
     x = clamp(x, f32(-80), f32(80))
-    twos = f32(np.rint(x * (ONE / _LN2)))
-    r = x - twos * _LN2
+    twos = f32(np.rint(x * (ONE / LN2)))
+    r = x - twos * LN2
     rest = ONE + r * (ONE + r * (HALF + r * (f32(1 / 6) + r * (f32(1 / 24) + r * f32(1 / 120)))))
     return rest * f32(from_bits(np.int32((np.int32(twos) + _EXPONENT_BIAS) << _MANTISSA_BITS)))
 
@@ -89,7 +89,7 @@ def log(x: float) -> float:
     bits = bits_of(f32(x))
     twos = np.int32((bits >> _MANTISSA_BITS) - _EXPONENT_BIAS)
     m = f32(from_bits(np.int32(bits - (twos << _MANTISSA_BITS)))) - ONE
-    return f32(twos) * _LN2 + m * (f32(0.9974490) + m * (f32(-0.4712842) + m * (f32(0.2256867) + m * f32(-0.0587535))))
+    return f32(twos) * LN2 + m * (f32(0.9974490) + m * (f32(-0.4712842) + m * (f32(0.2256867) + m * f32(-0.0587535))))
 
 
 @helper

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from napari_markov.core.arrays import Array, Bools, Floats, Ints
+from napari_markov.core.arrays import Bools, Floats, Ints
 from napari_markov.core.jit import kernel, unsigned
 from napari_markov.inference.elementary import bits_of, from_bits
 from napari_markov.inference.heap import drop_least, push
@@ -31,10 +31,6 @@ class Graph:
     def midpoint(self, values: Floats) -> Floats:
         return (values.take(self.lower) + values.take(self.higher)) / 2
 
-    def around(self, values: Floats) -> Floats:
-        """For each node, the mean of a value of its edges."""
-        return np.asarray(self._total(values * self.contact) / self._surface, np.float32)
-
     def average(self, values: Floats, steps: int) -> Floats:
         """Let each row of values diffuse."""
         rows = list(np.atleast_2d(values))
@@ -55,17 +51,11 @@ class Graph:
         matrix = sparse.csr_array((np.tile(np.arange(self.lower.size, dtype=np.int32), 2), ends), (self.size,) * 2)
         return matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
 
-    def _total(self, values: Floats) -> Array:
-        return np.bincount(self.lower, values, self.size) + np.bincount(self.higher, values, self.size)
-
-    @cached_property
-    def _surface(self) -> Array:
-        return np.maximum(self._total(self.contact), 1e-9)
-
     @cached_property
     def _diffusion(self) -> Any:
         starts, neighbours, edges = self.adjacency
-        shares = (1 - _KEPT) * self.contact[edges] / np.repeat(self._surface, np.diff(starts))
+        surfaces = sum(np.bincount(ends, self.contact, self.size) for ends in (self.lower, self.higher))
+        shares = (1 - _KEPT) * self.contact[edges] / np.repeat(np.maximum(surfaces, 1e-9), np.diff(starts))
         kept = sparse.diags_array(np.where(np.diff(starts), _KEPT, 1), format="csr")
         return (sparse.csr_array((shares, neighbours, starts), (self.size,) * 2) + kept).astype(np.float32)
 

@@ -15,12 +15,11 @@ from napari_markov.core.jit import bare_kernel, f32, helper, routine, unsigned
 from napari_markov.core.job import Job
 from napari_markov.core.volumes import Shape
 from napari_markov.inference.cliques import Field, local_energy
-from napari_markov.inference.elementary import HALF, ONE, TWO, ZERO, clamp, exp
+from napari_markov.inference.elementary import HALF, LN2, ONE, TWO, ZERO, clamp, exp
 
 _TASK_PIXELS = 2**15  # worth a thread's waking
 _SMALLEST, _OCTAVES = f32(1 / 16), f32(7)  # of proposals, in strides; a mixture of sizes suits any potential
 _HALVINGS = 8
-_LN2 = f32(np.log(2))
 
 
 class Colouring(NamedTuple):
@@ -94,7 +93,7 @@ def _proposal(field: Field, value: float, stride: float, first: float, second: f
     """Symmetric. A state may be proposed again, or a two-state field could flip in step for ever."""
     if field.states.size:
         return _at(field.states, int(first * f32(field.states.size)))
-    moved = value + stride * _SMALLEST * exp(_LN2 * _OCTAVES * second) * (TWO * first - ONE)
+    moved = value + stride * _SMALLEST * exp(LN2 * _OCTAVES * second) * (TWO * first - ONE)
     return moved if field.low <= moved <= field.high else value
 
 

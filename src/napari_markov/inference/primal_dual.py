@@ -11,9 +11,9 @@ import numpy as np
 from napari_markov.core.arrays import Floats
 from napari_markov.core.jit import bare_kernel, f32, helper
 from napari_markov.core.job import Job
-from napari_markov.core.vectors import WIDE, at_least, at_most, load_wide, root, store, wide
+from napari_markov.core.vectors import CHUNK, WIDE, at_least, at_most, load_wide, root, store, wide
 from napari_markov.inference.bessel import scaled_bessel
-from napari_markov.inference.cliques import CHUNK, GAUSSIAN, RICIAN, Field, span_energy, stencil
+from napari_markov.inference.cliques import GAUSSIAN, RICIAN, Field, span_energy, stencil
 from napari_markov.inference.elementary import ONE, TINY, ZERO, clamp, exp
 
 ROUND = 8  # steps

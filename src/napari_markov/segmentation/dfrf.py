@@ -92,8 +92,9 @@ class DeepField:
             )
             heard = np.einsum("kn,mn->km", votes, encoding.connections)
             table = np.concatenate([encoding.centres, _VOTE * heard / (heard.sum(axis=0) + 1e-9)], dtype=np.float32)
-            scores[:] = first
-            decode_band(self._blocks, lattice.places(self._shape, self._block), lattice.cells, table, whole, scores)
+            if encoding is not self._encodings[-1]:
+                scores[:] = first
+                decode_band(self._blocks, lattice.places(self._shape, self._block), lattice.cells, table, whole, scores)
             job.advance(1 / len(self._encodings))
         return table
 

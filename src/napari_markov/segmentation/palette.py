@@ -1,16 +1,17 @@
 """A coarse grid over colour space, so that a function of colour costs each pixel one look-up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats, Ints
 from napari_markov.core.jit import f32, kernel, unsigned
+from napari_markov.core.vectors import CHUNK
 from napari_markov.inference.elementary import ZERO, clamp
 
 _CHANNELS = 3  # the strongest; patches are told apart by all
 _SIZE, _FINEST = 4096, 0.01
-_CHUNK = 1024
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Palette:
         best = np.argmax(counts.prod(axis=1) <= _SIZE)
         return cls(lowest, float(steps[best]), counts[best].astype(np.int32))
 
-    @property
+    @cached_property
     def colours(self) -> Floats:
         cells: Array = np.indices(self.counts.tolist()).reshape(self.counts.size, -1)
         return (self.lowest[:, None] + (cells + 0.5) * self.step).astype(np.float32)
@@ -49,9 +50,9 @@ class Palette:
 def look_up_colours(
     table: Floats, lowest: Floats, scale: float, counts: Ints, colours: Floats, first: int, end: int, result: Floats
 ) -> None:
-    entries = np.empty(_CHUNK, np.int32)
-    for start in range(first, end, _CHUNK):
-        length = min(_CHUNK, end - start)
+    entries = np.empty(CHUNK, np.int32)
+    for start in range(first, end, CHUNK):
+        length = min(CHUNK, end - start)
         entries.fill(0)
         for channel in range(counts.size):
             values, count, low = colours[channel, start:], counts[channel], lowest[channel]
