@@ -12,6 +12,9 @@ contributions:
     - id: napari-markov.denoise
       title: Denoise
       python_name: napari_markov.widgets.denoise:DenoiseWidget
+    - id: napari-markov.mri_phase
+      title: Open the MRI phase sample
+      python_name: napari_markov.samples:mri_phase
     - id: napari-markov.noisy_mri
       title: Open the noisy MRI sample
       python_name: napari_markov.samples:noisy_mri
@@ -113,6 +116,9 @@ contributions:
     - command: napari-markov.interferogram
       key: interferogram
       display_name: Interferogram (simulated over real terrain)
+    - command: napari-markov.mri_phase
+      key: mri-phase
+      display_name: MRI phase, three echoes (simulated)
     - command: napari-markov.noisy_mri
       key: noisy-mri
       display_name: Noisy MRI (simulated)

@@ -55,6 +55,7 @@ def stroke_figure():
 
 if __name__ == "__main__":
     widget_screenshot("interferogram", "Unwrap phase", "unwrap")
+    widget_screenshot("mri-phase", "Unwrap phase", "fieldmap")
     widget_screenshot("scribbled-mri", "Segment from scribbles", "segment")
     widget_screenshot("noisy-mri", "Restore", "restore")
     stroke_figure()

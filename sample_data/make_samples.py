@@ -16,6 +16,16 @@ def make_interferogram():
     np.savez_compressed(FOLDER / "interferogram.npz", phase=scene.phase, coherence=scene.coherence.astype(np.float16))
 
 
+def make_mri_phase():
+    rng, times, shape = np.random.default_rng(2027), np.array([5.0, 11, 20]), (48, 80, 68)
+    offset = 4 * simulation.gaussian_process(rng, shape, 14)
+    echoes = simulation.acquire(*simulation.head_field(rng, shape), offset, times, 6, rng, decay=45)
+    phase = 2 * np.floor(echoes.phase * (2048 / np.pi)).clip(-2048, 2047).astype(np.int16)
+    np.savez_compressed(
+        FOLDER / "mri-phase.npz", phase=phase, magnitude=echoes.magnitude.round().astype(np.uint8), times=times
+    )
+
+
 def make_noisy_mri():
     rng = np.random.default_rng(2027)
     truth, _ = simulation.head(rng, (72, 120, 100))
@@ -44,6 +54,7 @@ def make_scribbled_mri():
 
 if __name__ == "__main__":
     make_interferogram()
+    make_mri_phase()
     make_noisy_mri()
     make_speckled_sar()
     make_scribbled_mri()

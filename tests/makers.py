@@ -1,5 +1,6 @@
 """Small files, written with each format's own library and none of ours."""
 
+import json
 import warnings
 
 import nibabel
@@ -51,3 +52,17 @@ def dicom_series(folder, volume, number, kind):
         file.set_pixel_data(pixels.astype(np.uint16), "MONOCHROME2", 12)
         file.save_as(folder / f"{number}_{index}", enforce_file_format=True)
     return folder
+
+
+def echo_files(folder, times=(4, 9, 15), name="gre_e{}{}"):
+    """Phase and magnitude as dcm2niix saves them, in a scanner's integers. Returns the field in Hz, as stored."""
+    x, y, z = np.indices((30, 28, 12))
+    hertz = 11.0 * (x - 15) + 0.9 * (y - 14) * (z - 6)
+    for number, time in enumerate(times, 1):
+        turns = (0.07 * y + hertz * time / 1000 + 0.5) % 1 - 0.5
+        for ending, kind, data in (("_ph", "P", turns * 8192), ("", "M", (900 + x + y) * np.exp(-time / 20))):
+            stem = name.format(number, ending)
+            nifti(folder / f"{stem}.nii.gz", data.astype(np.int16))
+            fields = {"EchoTime": time / 1000, "ImageType": ["ORIGINAL", kind], "IntendedFor": "bold.nii.gz"}
+            (folder / f"{stem}.json").write_text(json.dumps(fields))
+    return hertz

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import napari_markov as nm
 from napari_markov import samples, simulation
-from napari_markov.api import classify, denoise, restore, sample, segment, unwrap
+from napari_markov.api import classify, denoise, echoes, restore, sample, segment, unwrap
 from napari_markov.cli import app
 
 
@@ -42,9 +42,9 @@ print(before, len(compiles.buffer))
     assert [python(code, NUMBA_CACHE_DIR=str(tmp_path)).strip() for _ in range(2)] == ["False 0", "True 0"]
 
 
-@pytest.mark.parametrize("module", [unwrap, denoise, segment, classify, restore, sample])
+@pytest.mark.parametrize("module", [unwrap, echoes, denoise, segment, classify, restore, sample])
 def test_the_docstring_describes_every_parameter_and_its_example_runs(module):
-    function = getattr(nm, module.__name__.rpartition(".")[2])
+    function = nm.unwrap_echoes if module is echoes else getattr(nm, module.__name__.rpartition(".")[2])
     for name in inspect.signature(function).parameters:
         assert f"\n{name} : " in function.__doc__
     outcome = doctest.testmod(module)

@@ -2,6 +2,7 @@
 
 from napari_markov.api.classify import classify
 from napari_markov.api.denoise import denoise
+from napari_markov.api.echoes import unwrap_echoes
 from napari_markov.api.restore import restore
 from napari_markov.api.sample import sample
 from napari_markov.api.segment import segment
@@ -13,11 +14,13 @@ from napari_markov.files.writing import write
 from napari_markov.gibbs.prior import Prior
 from napari_markov.gibbs.results import ClassifyResult, RestoreResult
 from napari_markov.segmentation.result import SegmentResult
+from napari_markov.unwrapping.echoes.result import EchoesResult
 from napari_markov.unwrapping.result import UnwrapResult
 
 __all__ = [
     "ClassifyResult",
     "DenoiseResult",
+    "EchoesResult",
     "Header",
     "Prior",
     "RestoreResult",
@@ -32,5 +35,6 @@ __all__ = [
     "sample",
     "segment",
     "unwrap",
+    "unwrap_echoes",
     "write",
 ]

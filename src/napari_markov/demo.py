@@ -15,10 +15,12 @@ from matplotlib.figure import Figure
 from napari_markov import samples
 from napari_markov.api.classify import classify
 from napari_markov.api.denoise import denoise
+from napari_markov.api.echoes import unwrap_echoes
 from napari_markov.api.restore import restore
 from napari_markov.api.segment import segment
 from napari_markov.api.unwrap import unwrap
 from napari_markov.core.arrays import Array
+from napari_markov.layer_io import HEADER
 
 _PLUGIN = "napari-markov"
 
@@ -63,6 +65,18 @@ def _unwrap() -> Outcome:
         Panel("Confidence", result.confidence, "gray", (0, 1)),
     ]
     return {"phase": result.phase, "confidence": result.confidence, "components": result.components}, panels
+
+
+def _fieldmap() -> Outcome:
+    (magnitude, _, _), (phase, settings, _) = samples.mri_phase()
+    result = unwrap_echoes(phase, settings["metadata"][HEADER].echo_times, magnitude=magnitude)
+    low, tissue = phase.shape[1] // 3, np.where(result.components > 0, 1, np.nan)
+    panels = [
+        Panel("Before: last echo (scanner units)", phase[-1, low], "twilight_shifted", (-4096, 4096)),
+        Panel("After: last echo (rad)", (result.phase[-1] * tissue)[low], "turbo", (-20, 20)),
+        Panel("Field (Hz)", (result.field * tissue)[low], "coolwarm", (-120, 120)),
+    ]
+    return {"field": result.field}, panels
 
 
 def _denoise(sample: Callable[[], list[samples.LayerData]]) -> Outcome:
@@ -112,6 +126,7 @@ def _restore() -> Outcome:
 
 _JOBS: dict[str, Callable[[], Outcome]] = {
     "unwrap": _unwrap,
+    "fieldmap": _fieldmap,
     "denoise": partial(_denoise, samples.noisy_mri),
     "despeckle": partial(_denoise, samples.speckled_sar),
     "segment": _segment,

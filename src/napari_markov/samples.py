@@ -1,11 +1,14 @@
 """The samples, as napari layer data. `sample_data/make_samples.py` makes their files."""
 
+from dataclasses import replace
 from importlib import resources
 from typing import Any
 
 import numpy as np
 
 from napari_markov.core.arrays import Array
+from napari_markov.files.scan import Header, Role
+from napari_markov.layer_io import HEADER
 
 LayerData = tuple[Array, dict[str, Any], str]
 
@@ -23,6 +26,19 @@ def interferogram() -> list[LayerData]:
         (arrays["coherence"].astype(np.float32), {"name": "coherence", "contrast_limits": (0, 1)}, "image"),
         (arrays["phase"], {"name": "interferogram", **phase_style}, "image"),
     ]
+
+
+def mri_phase() -> list[LayerData]:
+    """Three echoes of a head at 3 T: magnitude, and phase in a scanner's integers."""
+    arrays = _load("mri-phase")
+    header = Header(axes=(1, 2, 3), spacing=(3, 2.5, 2.5), echo_times=tuple(arrays["times"].tolist()))
+    place = {"scale": (1, 3, 2.5, 2.5), "units": ("pixel", "mm", "mm", "mm"), "axis_labels": ("echo", "S", "P", "R")}
+
+    def layer(role: Role, **style: Any) -> LayerData:
+        metadata = {HEADER: replace(header, role=role)}
+        return arrays[role], {"name": f"MRI {role}", "metadata": metadata, **place, **style}, "image"
+
+    return [layer("magnitude"), layer("phase", colormap="twilight_shifted", contrast_limits=(-4096, 4096))]
 
 
 def noisy_mri() -> list[LayerData]:

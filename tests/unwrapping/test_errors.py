@@ -25,7 +25,7 @@ STACK = np.stack([PLANE] * 3)
         ({"phase": STACK[None], "coherence": PLANE * 0}, "give axes"),
         ({"phase": STACK[None], "axes": (0, 1, 2, 3)}, "axes must name the two axes"),
         ({"phase": STACK, "axes": (0, 1, 2), "method": "frey"}, "unwraps planes only"),
-        ({"phase": STACK, "axes": (1, 2), "wrap_around": 0}, "wrap_around must name only the axes of a plane"),
+        ({"phase": STACK, "axes": (1, 2), "wrap_around": 0}, "wrap_around must name only spatial axes"),
         ({"phase": np.broadcast_to(np.float32(0), (10**6, 10**6))}, r"needs about \d+\.\d GB"),
         ({"phase": PLANE + 0j, "period": 360}, "period must be unset for complex"),
         ({"coherence": PLANE.T}, r"coherence has shape \(8, 6\).*\(6, 8\)"),

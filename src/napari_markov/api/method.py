@@ -20,15 +20,16 @@ class Output:
     beneath: bool = False  # its layer goes below the main one, which it would hide
     table: bool = False  # not an image, but the sizes of the result's classes
     needs: str | None = None  # an option without which there is no such output; a header may hold it
+    first_axis: str = "stack"  # the name of one that it has and its source lacks
 
     def header(self, source: Header) -> Header:
         header = source.for_result(source.units if self.units == AS_INPUT else self.units)
-        if self.attribute == "probabilities" and hasattr(header.grid, "bands"):  # its bands are not the source's
+        if self.first_axis == "class" and hasattr(header.grid, "bands"):  # its bands are not the source's
             return replace(header, grid=replace(cast(Any, header.grid), bands=[]))
         return header
 
 
-PROBABILITIES = Output("probabilities", "probabilities", "One image for each class.", beneath=True)
+PROBABILITIES = Output("probabilities", "probabilities", "One image for each class.", beneath=True, first_axis="class")
 SIZES = Output("sizes", "classes", "Each class's area or volume, as CSV.", table=True)
 
 
@@ -52,7 +53,21 @@ class Method:
         if "axes" in given:
             known.pop("spacing", None)  # it is of the file's own axes
         arguments = {**given, **{name: value for name, value in known.items() if name not in given}}
+        if "echo_times" in options_of(self.function):
+            _settle_echoes(arguments, header)
         for output in self.outputs(extras):
             if output.needs and arguments.setdefault(output.needs, getattr(header, output.needs)) is None:
                 raise ValueError(f"{output.title} needs {output.needs}, which the file does not give: set it.")
         return arguments
+
+
+def _settle_echoes(arguments: dict[str, Any], header: Header) -> None:
+    if "echo_times" not in arguments:
+        known = f"only {header.echo_times[0]:g} ms" if header.echo_times else "none"
+        raise ValueError(
+            f"A field map needs two or more echo times, and the files give {known}: add the other echoes, or give the "
+            "echo times in milliseconds."
+        )
+    times = arguments["echo_times"]
+    if str(header.units).lower() == "hz" and len(set(times)) == 2:
+        arguments.setdefault("period", 1000 / (max(times) - min(times)))

@@ -1,16 +1,28 @@
 """`unwrap`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from math import isclose, prod, tau
-from typing import TYPE_CHECKING, Annotated, Any
+from math import prod
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_markov.api.method import AS_INPUT, Method, Output
-from napari_markov.core.arrays import Array
-from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape
+from napari_markov.api.phases import (
+    COMPONENTS,
+    CONFIDENCE,
+    VOLUME_BYTES,
+    Cuts,
+    FindFill,
+    Period,
+    checked_inputs,
+    default_solver,
+    surveyed,
+    without_flat_axis,
+)
+from napari_markov.core.checks import check_memory, image_shape
 from napari_markov.core.options import (
     AxisNumbers,
     Choice,
@@ -20,15 +32,19 @@ from napari_markov.core.options import (
     Painting,
     Picture,
     Progress,
-    Switch,
     Workers,
     described,
 )
-from napari_markov.core.stacks import Stack, axis_numbers, check_spacing, is_stacked_last, named_axes
+from napari_markov.core.stacks import (
+    Stack,
+    axis_numbers,
+    check_spacing,
+    is_stacked_last,
+    named_axes,
+    slice_axis,
+    voxel_sizes,
+)
 from napari_markov.unwrapping.result import UnwrapResult
-
-if TYPE_CHECKING:
-    from napari_markov.core.job import Job
 
 _DEFAULT = "default"
 _WORKING_BYTES = {_DEFAULT: 85, "frey": 230, "least-squares": 130, "branch-cut": 90}  # for each pixel of one plane
@@ -43,18 +59,9 @@ _LOOKS = Number(
     minimum=1,
 )
 _MAGNITUDE = Picture(
-    "Linear signal magnitude, in any unit. Without coherence it weights each pixel against its surroundings; it is "
-    "never thresholded. Complex phase brings its own.",
+    "Linear signal magnitude, in any unit. Without coherence it weights each pixel; it is never thresholded, and air "
+    "needs no mask. Complex phase brings its own.",
     "magnitude",
-)
-_PERIOD = Number(
-    "One whole cycle in the units of the phase, such as 360 for degrees. When unset: a known encoding that the values "
-    "fill, else their span if they clearly wrap at it, else radians.",
-    "period (data units)",
-    advanced=True,
-)
-_CUTS = Painting(
-    "Non-zero over true discontinuities, such as a fault. Jumps there are free; a broad stroke will do.", "cuts"
 )
 _REFERENCE = Painting("Non-zero over the area that is set to cycle zero, and to zero displacement.", "reference")
 _WAVELENGTH = Number(
@@ -71,7 +78,7 @@ _WRAP_AROUND = AxisNumbers(
     advanced=True,
     unset="none",
 )
-_SPACING = Lengths("Pixel size along each spatial axis. A volume is sliced across its thickest axis.")
+_SPACING = Lengths("Pixel size along each spatial axis. Steps between thick slices count for less.")
 _AXES = AxisNumbers(
     "The two or three spatial axes; any others are a stack of independent images. Unless a file gives them, three "
     "dimensions are a stack with coherence, a volume with magnitude or spacing, and otherwise need it.",
@@ -79,7 +86,7 @@ _AXES = AxisNumbers(
     advanced=True,
 )
 _METHOD = Choice(
-    "'default' is belief propagation on a slope-aware model, finished by min-cost flow. 'frey' is the published "
+    "'default' is belief propagation on a slope-aware model, in two or three dimensions. 'frey' is the published "
     "algorithm, and 'least-squares' and 'branch-cut' are its baselines; these three use only the phase and the mask.",
     "method",
     advanced=True,
@@ -92,12 +99,6 @@ _SCHEDULE = Choice(
     choices=("sweeps", "parallel"),
 )
 _ITERATIONS = Number("For 'frey': rounds of message passing.", "iterations (frey)", advanced=True, whole=True)
-_FIND_FILL = Switch(
-    "Take a large connected region of one exact value, amid varying data, for no-data. Turn it off for a noise-free "
-    "phantom with flat parts.",
-    "find fill",
-    advanced=True,
-)
 
 
 @described
@@ -108,8 +109,8 @@ def unwrap(
     looks: Annotated[float | None, _LOOKS] = None,
     magnitude: Annotated[ArrayLike | None, _MAGNITUDE] = None,
     mask: Mask = None,
-    period: Annotated[float | None, _PERIOD] = None,
-    cuts: Annotated[ArrayLike | None, _CUTS] = None,
+    period: Period = None,
+    cuts: Cuts = None,
     reference: Annotated[ArrayLike | None, _REFERENCE] = None,
     wavelength: Annotated[float | None, _WAVELENGTH] = None,
     wrap_around: Annotated[int | Sequence[int] | None, _WRAP_AROUND] = None,
@@ -118,7 +119,7 @@ def unwrap(
     method: Annotated[str, _METHOD] = _DEFAULT,
     schedule: Annotated[str, _SCHEDULE] = "sweeps",
     iterations: Annotated[int, _ITERATIONS] = 10,
-    find_fill: Annotated[bool, _FIND_FILL] = True,
+    find_fill: FindFill = True,
     workers: Workers = None,
     progress: Progress = None,
 ) -> UnwrapResult:
@@ -152,36 +153,17 @@ def unwrap(
     """
     from napari_markov.core.job import start_job
     from napari_markov.unwrapping.series import Settings, unwrap_series
-    from napari_markov.unwrapping.survey import Inputs, survey
-    from napari_markov.unwrapping.volumes import slices_of, unwrap_volumes
 
     shape = image_shape("phase", phase)
     suggests_volume = magnitude is not None or spacing is not None
     stack = Stack(shape, _spatial_axes(shape, axes, coherence is not None, suggests_volume))
     check_spacing(spacing, stack)
-    planes = slices_of(stack, spacing) if len(stack.axes) == 3 else stack
-    is_volume = planes.count > stack.count
-    check_memory("phase", shape, _WORKING_BYTES[method] * prod(stack.image_shape) + _RESULT_BYTES * prod(shape))
-    values = as_numbers("phase", phase, complex_allowed=True)
-    if values.dtype.kind == "b":
-        raise TypeError("phase must hold angles or complex numbers, got True and False.")
-    if values.dtype.kind == "c":
-        if period is not None and not isclose(period, tau, rel_tol=1e-6):
-            raise ValueError(f"period must be unset for complex phase, which is in radians, got {period!r}.")
-        period = tau
-
-    def spread(name: str, data: Any, coerce: Callable[[str, Any], Array]) -> Array | None:
-        return None if data is None else stack.spread(name, coerce(name, data))
-
-    inputs = Inputs(
-        values,
-        spread("coherence", coherence, as_numbers),
-        spread("magnitude", magnitude, as_numbers),
-        spread("mask", mask, as_marks),
-        spread("cuts", cuts, as_marks),
-        spread("reference", reference, as_marks),
-    )
-    periodic = _periodic_axes(wrap_around, stack, planes)
+    images = without_flat_axis(stack)
+    is_volume = len(images.axes) == 3
+    working = VOLUME_BYTES if is_volume else _WORKING_BYTES[method]
+    check_memory("phase", shape, working * prod(stack.image_shape) + _RESULT_BYTES * prod(shape))
+    inputs = checked_inputs(stack, phase, coherence, magnitude, mask, cuts, reference)
+    periodic = _periodic_axes(wrap_around, stack, images)
     if method != _DEFAULT and is_volume:
         raise ValueError(
             f"method {method!r} unwraps planes only: give the two axes of one as axes, or use the default."
@@ -190,22 +172,21 @@ def unwrap(
         raise ValueError(
             f"method {method!r} cannot use cuts or wrap_around: leave them out, or use the default method."
         )
-    integers = (phase.dtype if isinstance(phase, np.ndarray) else values.dtype).kind in "iu"
     with start_job(workers, progress) as job:
-        found = survey(inputs, stack, planes, period and float(period), integers, find_fill, job.part(0.02))
-        settings = Settings(_solver(method, schedule, iterations, job), looks, periodic, wavelength)
+        found = surveyed(inputs, phase, images, period, find_fill, job.part(0.02))
+        solver = default_solver(is_volume, job) if method == _DEFAULT else _baseline(method, schedule, iterations)
+        settings = Settings(solver, looks, periodic, wavelength)
         if is_volume:
-            return unwrap_volumes(found, stack, planes, settings, job.part(0.98))
-        return unwrap_series(found, planes, settings, job.part(0.98))
+            within = tuple(axis for axis in range(3) if axis != slice_axis(stack, spacing))
+            settings = replace(settings, spacing=tuple(voxel_sizes(spacing, stack)), slice_axes=within)
+        return unwrap_series(found, images, settings, job.part(0.98))
 
 
 UNWRAP = Method(
     unwrap,
     Output("unwrapped", "values", units=AS_INPUT),
     (
-        Output(
-            "confidence", "confidence", "The chance, from 0 to 1, that each pixel is on the right cycle.", beneath=True
-        ),
+        CONFIDENCE,
         Output("radians", "phase", "The result in radians, whatever the input's units.", units="rad"),
         Output(
             "displacement",
@@ -214,9 +195,7 @@ UNWRAP = Method(
             units="m",
             needs="wavelength",
         ),
-        Output(
-            "components", "components", "Regions that are each unwrapped consistently; 0 is unreliable.", labels=True
-        ),
+        COMPONENTS,
         Output("residues", "residues", "The input's residues, 1 (red in the viewer) and -1 (blue).", labels=True),
     ),
 )
@@ -237,8 +216,8 @@ def _spatial_axes(shape: tuple[int, ...], axes: Any, has_coherence: bool, sugges
     )
 
 
-def _periodic_axes(wrap_around: Any, stack: Stack, planes: Stack) -> tuple[int, ...]:
-    """As axes of one plane."""
+def _periodic_axes(wrap_around: Any, stack: Stack, images: Stack) -> tuple[int, ...]:
+    """As axes of one image. A line is a plane of one row."""
     if wrap_around is None:
         return ()
     given = np.asarray(wrap_around)
@@ -251,14 +230,12 @@ def _periodic_axes(wrap_around: Any, stack: Stack, planes: Stack) -> tuple[int, 
     else:
         raise ValueError(f"wrap_around needs a True or False for each of {len(stack.axes)} axes, got {wrap_around!r}.")
     axes = tuple(axis for axis in axes if stack.shape[axis] > 1)
-    if not set(axes) <= set(planes.axes):
-        raise ValueError(
-            f"wrap_around must name only the axes of a plane or slice, {planes.axes}, got {wrap_around!r}."
-        )
-    return tuple(planes.axes.index(axis) + 2 - len(planes.axes) for axis in axes)
+    if not set(axes) <= set(images.axes):
+        raise ValueError(f"wrap_around must name only spatial axes, {images.axes}, got {wrap_around!r}.")
+    return tuple(images.axes.index(axis) + (len(images.axes) == 1) for axis in axes)
 
 
-def _solver(method: str, schedule: str, iterations: int, job: "Job") -> Callable[..., Any]:
+def _baseline(method: str, schedule: str, iterations: int) -> Callable[..., Any]:
     """Only the chosen method is imported, which keeps the first call short."""
     if method == "frey":
         from napari_markov.unwrapping.frey import unwrap_frey
@@ -268,12 +245,6 @@ def _solver(method: str, schedule: str, iterations: int, job: "Job") -> Callable
         from napari_markov.unwrapping.least_squares import unwrap_least_squares
 
         return unwrap_least_squares
-    if method == "branch-cut":
-        from napari_markov.unwrapping.branch_cut import unwrap_branch_cut
+    from napari_markov.unwrapping.branch_cut import unwrap_branch_cut
 
-        return unwrap_branch_cut
-    from napari_markov.unwrapping.compilation import UNWRAPPING
-    from napari_markov.unwrapping.default import unwrap_default
-
-    UNWRAPPING.finish(job)
-    return unwrap_default
+    return unwrap_branch_cut

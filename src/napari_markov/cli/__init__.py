@@ -7,6 +7,7 @@ import typer
 
 from napari_markov.api.classify import CLASSIFY
 from napari_markov.api.denoise import DENOISE
+from napari_markov.api.echoes import FIELDMAP
 from napari_markov.api.restore import RESTORE
 from napari_markov.api.segment import SEGMENT
 from napari_markov.api.unwrap import UNWRAP
@@ -22,6 +23,7 @@ def main() -> None:
 
 
 add_method(app, UNWRAP)
+add_method(app, FIELDMAP, of_echoes=True)
 add_method(app, DENOISE)
 add_method(app, SEGMENT)
 add_method(app, CLASSIFY)

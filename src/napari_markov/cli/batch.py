@@ -18,7 +18,7 @@ from napari_markov.core.options import Painting, Picture, Pictures, Scribbles, o
 from napari_markov.files.drawing import is_drawing, read_drawing
 from napari_markov.files.matching import check_same_grid
 from napari_markov.files.reading import checked_layout, read, read_dicom
-from napari_markov.files.scan import FileError, Scan
+from napari_markov.files.scan import FileError, Header, Scan
 from napari_markov.files.sizes import Sizes, write_sizes
 from napari_markov.files.writing import check_format, check_free, write
 
@@ -32,13 +32,15 @@ class Request:
     width: int | None
     dtype: str | None
 
+    def __post_init__(self) -> None:
+        if (self.width is None) != (self.dtype is None):
+            raise ValueError("--width and --dtype go together: give both for a file with no header.")
+        if self.width is not None and self.dtype is not None:
+            checked_layout(self.width, self.dtype)
+
 
 def run_batch(request: Request, inputs: list[Path], output: str) -> int:
     """Returns the number of inputs that failed. A fault in the request itself raises before any work."""
-    if (request.width is None) != (request.dtype is None):
-        raise ValueError("--width and --dtype go together: give both for a file with no header.")
-    if request.width is not None and request.dtype is not None:
-        checked_layout(request.width, request.dtype)
     described = options_of(request.method.function)
     paired: dict[tuple[str, int], list[Path | None]] = {}  # by option, and place in it
     for name, given in request.options.items():
@@ -49,12 +51,12 @@ def run_batch(request: Request, inputs: list[Path], output: str) -> int:
     outputs = plan.output_paths(inputs, output, request.method.main.title)
     protected = {path.resolve() for path in chain(inputs, *paired.values()) if path is not None}
     failures = 0
-    with tqdm(total=len(inputs), disable=None, leave=False, bar_format="{percentage:3.0f}% |{bar}| {remaining}") as bar:
+    with progress_bar(len(inputs)) as bar:
         for number, (source, target) in enumerate(zip(inputs, outputs, strict=True)):
             companions = {name: paths[number] for name, paths in paired.items()}
             try:
                 started = time.perf_counter()
-                targets = _targets(request, target, protected)
+                targets = targets_for(request, target, protected)
                 summary = _run_one(request, source, companions, targets, partial(_show, bar, number))
                 bar.write(f"{source} -> {target} in {time.perf_counter() - started:.1f} s. {summary}")
             except Exception as error:  # whatever is wrong with one input, the rest go on
@@ -65,21 +67,25 @@ def run_batch(request: Request, inputs: list[Path], output: str) -> int:
     return failures
 
 
+def progress_bar(total: int) -> "tqdm[Any]":
+    return tqdm(total=total, disable=None, leave=False, bar_format="{percentage:3.0f}% |{bar}| {remaining}")
+
+
 def _show(bar: "tqdm[Any]", finished: int, fraction: float) -> None:
     bar.update(finished + fraction - bar.n)
 
 
-def _targets(request: Request, target: Path, protected: set[Path]) -> dict[Output, Path]:
+def targets_for(request: Request, target: Path, protected: set[Path]) -> dict[Output, Path]:
     """The file for each output, checked before the work that it would waste."""
     main, *extras = request.method.outputs(request.extras)
     targets = {main: target} | {extra: plan.beside(target, extra.title, extra.table) for extra in extras}
     for path in targets.values():
-        _check_spared(path, protected)
+        spare(path, protected)
         check_free(path, request.overwrite)
     return targets
 
 
-def _check_spared(path: Path, inputs: Container[Path]) -> None:
+def spare(path: Path, inputs: Container[Path]) -> None:
     if path.resolve() in inputs:
         raise FileError(path, "is one of the inputs: choose another name for the output")
 
@@ -96,26 +102,37 @@ def _run_one(
     scan = _series(source, role) if source.is_dir() else read(source, width=request.width, dtype=request.dtype)
     check_format(targets[method.main], scan.header.grid)
     for path in targets.values():
-        _check_spared(path, scan.header.sources)
+        spare(path, scan.header.sources)
     given = dict(request.options)
     for (name, place), partner in companions.items():
         if partner is None:
             raise FileError(source, f"has no single partner among the files that --{name} matches")
-        companion = _companion(request, name, partner, source, scan)
+        beside = companion(request, name, partner, source, scan)
         for path in targets.values():
-            _check_spared(path, companion.header.sources)
+            spare(path, beside.header.sources)
         is_list = isinstance(described[name][0], Pictures)
-        given[name] = [*given[name][:place], companion.data] if is_list else companion.data
+        given[name] = [*given[name][:place], beside.data] if is_list else beside.data
     result = method.function(scan.data, **method.arguments(given, scan.header, request.extras), progress=progress)
+    save(request, result, scan.header, targets)
+    return str(result.summary())
+
+
+def save(
+    request: Request,
+    result: Any,
+    source: Header,
+    targets: Mapping[Output, Path],
+    sidecar: Mapping[str, Any] | None = None,
+) -> None:
+    """The sidecar goes beside the main output."""
     for output, path in targets.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         if output.table:
-            size = None if scan.header.grid is None else scan.header.grid.pixel_size
+            size = None if source.grid is None else source.grid.pixel_size
             write_sizes(path, Sizes.measure(result.classes, result.memberships(), size), {}, request.overwrite)
         else:
-            header = output.header(scan.header)
-            write(path, getattr(result, output.attribute), header, labels=output.labels, overwrite=request.overwrite)
-    return str(result.summary())
+            data, fields = getattr(result, output.attribute), sidecar if output is request.method.main else None
+            write(path, data, output.header(source), labels=output.labels, sidecar=fields, overwrite=request.overwrite)
 
 
 def _series(folder: Path, role: str) -> Scan:
@@ -128,7 +145,7 @@ def _series(folder: Path, role: str) -> Scan:
     return fitting[0]
 
 
-def _companion(request: Request, name: str, path: Path, source: Path, scan: Scan) -> Scan:
+def companion(request: Request, name: str, path: Path, source: Path, scan: Scan) -> Scan:
     if path.is_dir():
         found = _series(path, name)
     else:

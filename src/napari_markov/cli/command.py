@@ -14,6 +14,11 @@ _PAIRING = (
     "Each FILE option takes one file for all inputs, is repeated once for each input, or takes a pattern in quotes, "
     "such as 'coherence/*.tif', whose files are paired with the inputs by the dates or words in their names."
 )
+_ECHOES = (
+    "The inputs are one scan: a file for each echo, one file of all, a phase difference, or a DICOM folder. Magnitudes "
+    "may be among them. Echo times come from the sidecars. The field is known only up to multiples of one over the "
+    "echo spacing, and the one whose median is nearest zero is saved, with a BIDS sidecar."
+)
 _OUTPUT = "A file (.tif, .nii, .nii.gz, .npy, or ENVI's .img), or a folder, where each input keeps its kind of format."
 _WIDTH = "Pixels in a row, for an input with no header."
 _DTYPE = "The type of such an input, such as float32 or complex64; '>f4' and '>c8' are big-endian."
@@ -27,7 +32,8 @@ def parameter(name: str, kind: Any, info: Any, default: Any = None) -> inspect.P
 OVERWRITE = parameter("overwrite", bool, typer.Option("--overwrite", help="Replace outputs that exist."), False)
 
 
-def add_method(app: typer.Typer, method: Method) -> None:
+def add_method(app: typer.Typer, method: Method, of_echoes: bool = False) -> None:
+    """The inputs are a batch, or else the echoes of one scan."""
     source, (described, _) = next(iter(options_of(method.function).items()))
     also = "More outputs, beside the main one and separated by commas. " + " ".join(
         f"{extra.title}: {extra.help}" for extra in method.extras
@@ -43,12 +49,13 @@ def add_method(app: typer.Typer, method: Method) -> None:
         **typed: Any,
     ) -> None:
         from napari_markov.cli.batch import Request, run_batch
+        from napari_markov.cli.fieldmap import run_fieldmap
 
         request = Request(
             method, values_of(method.function, typed), _extras(method, also or []), overwrite, width, dtype
         )
-        failures = run_batch(request, inputs, output)
-        if failures and len(inputs) > 1:
+        failures = (run_fieldmap if of_echoes else run_batch)(request, inputs, output)
+        if failures and len(inputs) > 1 and not of_echoes:
             typer.echo(f"{failures} of {len(inputs)} inputs failed.", err=True)
         raise typer.Exit(1 if failures else 0)
 
@@ -61,7 +68,8 @@ def add_method(app: typer.Typer, method: Method) -> None:
         parameter("width", int | None, typer.Option(metavar="N", help=_WIDTH)),
         parameter("dtype", str | None, typer.Option(metavar="TYPE", help=_DTYPE)),
     ]
-    register(app, method.function, command, parameters, _PAIRING)
+    name, epilog = (method.main.title, _ECHOES) if of_echoes else (method.function.__name__, _PAIRING)
+    register(app, method.function, command, parameters, epilog, name)
 
 
 def register(
@@ -70,8 +78,9 @@ def register(
     command: Callable[..., None],
     parameters: list[inspect.Parameter],
     epilog: str = "",
+    name: str | None = None,
 ) -> None:
-    """Under the function's name. A fault in the request is one sentence, and status 2."""
+    """By default under the function's name. A fault in the request is one sentence, and status 2."""
 
     def guarded(**typed: Any) -> None:
         try:
@@ -82,7 +91,7 @@ def register(
 
     vars(guarded)["__signature__"] = inspect.Signature(parameters)
     guarded.__annotations__ = {each.name: each.annotation for each in parameters}
-    app.command(function.__name__, help=(function.__doc__ or "").partition("\n")[0], epilog=epilog)(guarded)
+    app.command(name or function.__name__, help=(function.__doc__ or "").partition("\n")[0], epilog=epilog)(guarded)
 
 
 def flags_of(function: Callable[..., Any], without: str) -> list[inspect.Parameter]:
@@ -102,7 +111,7 @@ def _option(name: str, option: Option, default: Any) -> inspect.Parameter:
     if isinstance(option, Picture | Pictures | Painting):
         text = option.help + " Repeat it for each." * isinstance(option, Pictures)
         return parameter(name, list[str] | None, typer.Option(flag, metavar="FILE", help=text), default and ...)
-    text = option.help + ("" if default is None else f"  [default: {default}]")
+    text = option.help + ("" if default in (None, inspect.Parameter.empty) else f"  [default: {default}]")
     if isinstance(option, Switch):
         return parameter(name, bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=text, show_default=False))
     metavar = "|".join(option.choices) if isinstance(option, Choice) else option.metavar

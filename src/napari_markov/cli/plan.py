@@ -57,12 +57,8 @@ def companions(option: str, given: Sequence[str], inputs: Sequence[Path]) -> lis
                 f"--{option} is given {len(given)} times for {len(inputs)} inputs: give it once, or once for each."
             )
         return list(map(Path, given))
-    files = [Path(given[0])]
-    if not files[0].exists():
-        matches = map(Path, sorted(glob.glob(given[0])))  # noqa: PTH207
-        files = [path for path in matches if extension(path) not in _SIDECARS and path not in inputs]
-        if not files:
-            raise ValueError(f"--{option} {given[0]} matches no file.")
+    files = matches(option, given[0], inputs)
+    if not Path(given[0]).exists():
         return [_own_partner(source, files, inputs) for source in inputs]
     dates = _dates(files[0])
     if len({dates <= _dates(source) for source in inputs}) > 1 and option == "coherence":
@@ -70,6 +66,16 @@ def companions(option: str, given: Sequence[str], inputs: Sequence[Path]) -> lis
             f"--{option} {files[0]} has the dates of only some inputs: to pair each with its own, quote a pattern."
         )
     return [files[0]] * len(inputs)
+
+
+def matches(option: str, given: str, inputs: Sequence[Path]) -> list[Path]:
+    """The file of that name, or else the images that match it as a pattern."""
+    if Path(given).exists():
+        return [Path(given)]
+    found = map(Path, sorted(glob.glob(given)))  # noqa: PTH207
+    if files := [path for path in found if extension(path) not in _SIDECARS and path not in inputs]:
+        return files
+    raise ValueError(f"--{option} {given} matches no file.")
 
 
 def _own_partner(source: Path, files: Sequence[Path], inputs: Sequence[Path]) -> Path | None:

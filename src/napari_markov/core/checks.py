@@ -45,10 +45,12 @@ def as_marks(name: str, data: Any) -> Bools:
     return array if array.dtype == bool else np.asarray((array > 0) | (array < 0))
 
 
-def check_range(name: str, values: Array, valid: Bools, low: float, high: float, advice: str) -> None:
+def check_range(name: str, values: Array, valid: Bools, low: float, high: float, advice: str) -> float:
+    """Returns the greatest valid value."""
     lowest, highest = value_range(values, valid)
     if lowest < low or highest > high:
         raise ValueError(f"{name} has values from {lowest:g} to {highest:g}: {advice}.")
+    return highest
 
 
 def value_range(values: Array, valid: Bools) -> tuple[float, float]:

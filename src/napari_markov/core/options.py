@@ -181,6 +181,20 @@ class AxisNumbers(Option):
 
 
 @dataclass(frozen=True)
+class OneAxis(Option):
+    metavar = "N"
+
+    def _from_text(self, text: str) -> Any:
+        return int(text)
+
+    def kind(self) -> str:
+        return "an axis number or None"
+
+    def accepts(self, value: Any) -> bool:
+        return value is None or isinstance(value, Integral)
+
+
+@dataclass(frozen=True)
 class Lengths(Option):
     metavar = "N,N,N"
 

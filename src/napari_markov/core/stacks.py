@@ -6,6 +6,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from napari_markov.core.arrays import Array
 
@@ -61,6 +62,11 @@ class Stack:
     def image(self, array: Array, index: Index) -> Array:
         """A view of one image. A line is a plane of one row."""
         return np.atleast_2d(array.transpose(*self.stacked_axes, *self.axes)[index])
+
+    def zeros(self, dtype: DTypeLike) -> Array:
+        """An array of the stack's shape in which each image is contiguous."""
+        array = np.zeros(self.stacked_shape + self.image_shape, dtype)
+        return array.transpose(np.argsort(self.stacked_axes + self.axes))
 
     def spread(self, name: str, array: Array) -> Array:
         """A view with the stack's shape, of an array that has it already or is one image for all."""

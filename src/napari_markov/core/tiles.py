@@ -26,12 +26,16 @@ Tile = tuple[Span, Span]
 
 def tiles(shape: tuple[int, ...], halo: int) -> list[Tile]:
     """Tiles of nearly equal size that cover the plane, each reading `halo` pixels beyond what it writes."""
+    return boxes(shape, _LARGEST, halo)  # type: ignore[return-value]
+
+
+def boxes(shape: tuple[int, ...], largest: tuple[int, ...], halo: int) -> list[tuple[Span, ...]]:
     spans = []
-    for length, largest in zip(shape, _LARGEST, strict=True):
-        count = -(-length // largest)
+    for length, limit in zip(shape, largest, strict=True):
+        count = -(-length // limit)
         bounds = pairwise(length * k // count for k in range(count + 1))
         spans.append([Span(a, b, max(a - halo, 0), min(b + halo, length)) for a, b in bounds])
-    return list(product(spans[0], spans[1]))
+    return list(product(*spans))
 
 
 @routine

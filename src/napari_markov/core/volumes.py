@@ -62,6 +62,12 @@ def bands(shape: Shape) -> list[Band]:
     return [(first, end, 0, rows) if planes > 1 else (0, 1, first, end) for first, end in pairwise(limits)]
 
 
+def slabs(shape: Shape) -> list[slice]:
+    """Of the first axis, for threads that work on them with NumPy."""
+    count = -(-prod(shape) // _BAND_PIXELS[1])
+    return [slice(*ends) for ends in pairwise(sorted({shape[0] * step // count for step in range(count + 1)}))]
+
+
 def span(band: Band, shape: Shape) -> tuple[int, int]:
     """The first and the end of a band's flat indices."""
     _, rows, columns = shape

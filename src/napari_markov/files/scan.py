@@ -77,6 +77,8 @@ class Header:
         Of the radar, in metres.
     echo_times : tuple of float
         In milliseconds: one for each echo, or the two of a phase difference.
+    is_difference : bool
+        Whether the data is the phase difference of those two, or a field map made from it.
     units : str or None
         Of the values.
     tags : mapping
@@ -98,12 +100,16 @@ class Header:
     tags: Mapping[str, Any] = field(default_factory=dict, repr=False)
     sources: tuple[Path, ...] = field(default=(), repr=False)
     is_part: bool = field(default=False, repr=False)
+    is_difference: bool = field(default=False, repr=False)
 
     def arguments(self) -> dict[str, Any]:
         """What it settles of a method's options."""
         known: dict[str, Any] = {"axes": self.axes, "spacing": self.spacing, "period": self.period}
         known["channel_axis"] = 0 if self.axes and self.axes[0] else None
-        return {name: value for name, value in known.items() if value is not None}
+        known["echo_times"] = self.echo_times if len(self.echo_times) > 1 else None
+        has_no_echo_axis = self.is_difference or (self.axes and not self.axes[0])
+        settled = {name: value for name, value in known.items() if value is not None}
+        return settled | ({"echo_axis": None} if has_no_echo_axis else {})
 
     def for_result(self, units: str | None) -> "Header":
         """The same place and acquisition, with other values."""

@@ -28,7 +28,15 @@ def read_sidecar(image: Path) -> Header:
     if str(units).lower() == "hz" and len(set(pair)) == 2:
         period = 1000 / abs(pair[1] - pair[0])
     echo_times = pair if len(pair) == 2 else _milliseconds(path, fields, "EchoTime")
-    return Header(role=_role(stem(image), fields), period=period, echo_times=echo_times, units=units, tags=fields)
+    role = _role(stem(image), fields)
+    is_difference = len(pair) == 2 and role != "magnitude"
+    return Header(
+        role=role, period=period, echo_times=echo_times, units=units, tags=fields, is_difference=is_difference
+    )
+
+
+def sidecar_beside(image: Path) -> Path:
+    return image.with_name(stem(image) + ".json")
 
 
 def _milliseconds(path: Path, fields: dict[str, Any], key: str) -> tuple[float, ...]:

@@ -1,10 +1,12 @@
 """`write`."""
 
+import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +15,7 @@ from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_numbers
 from napari_markov.files.names import NIFTI, NUMPY, WRITABLE, extension
 from napari_markov.files.scan import FileError, Grid, Header, Scan
+from napari_markov.files.sidecar import sidecar_beside
 
 _CACHES = (".aux.xml", ".ovr")  # what GDAL keeps beside a raster, and would trust over a new one
 
@@ -23,6 +26,7 @@ def write(
     like: Scan | Header | None = None,
     *,
     labels: bool | None = None,
+    sidecar: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> None:
     """Save an array on the grid of a scan that was read. The file appears whole or not at all.
@@ -38,6 +42,8 @@ def write(
         Gives the voxel order, affine and units, or the CRS, transform or control points, no-data and tags.
     labels : bool, optional
         Mark a NIfTI file as a label map. By default, booleans are, and so are integers if `like` is one.
+    sidecar : mapping, optional
+        Fields for a BIDS sidecar, which is saved beside the file as JSON.
     overwrite : bool
         Replace a file that exists.
     """
@@ -52,6 +58,8 @@ def write(
         raise FileError(path, f"cannot hold data of shape {array.shape}: it must be an image on the grid {spatial}")
     with whole_or_nothing(path, overwrite) as draft:
         _write_draft(draft, _portable(array), header, labels)
+        if sidecar is not None:
+            sidecar_beside(draft).write_text(json.dumps(dict(sidecar), indent=2) + "\n", encoding="utf-8")
 
 
 def _write_draft(path: Path, array: Array, header: Header, labels: bool) -> None:

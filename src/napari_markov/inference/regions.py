@@ -1,25 +1,87 @@
-"""Separate regions of a grid: which are neighbours, and integer offsets that make them agree."""
+"""Separate regions of a grid: what they hold, and which are neighbours."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Bools, Ints
-from napari_markov.core.jit import kernel
+from napari_markov.core.jit import kernel, unsigned
+from napari_markov.inference.offsets import find_leader
 
 _UNCLAIMED, _OUTSIDE = -1, -2
 
 
+class Runs(NamedTuple):
+    """The regions that are connected along the axes, as stretches of rows. There are far fewer of those than pixels."""
+
+    starts: Ints  # flat indices
+    stops: Ints
+    regions: Ints  # from one
+
+    def sizes(self) -> Array:
+        return np.bincount(self.regions, self.stops - self.starts, 1)
+
+
+def runs_of(inside: Bools) -> Runs:
+    """Of a plane or a volume."""
+    return find_runs(np.require(inside, bool, ["C", "W"]).reshape((1, 1, *inside.shape)[-3:]))
+
+
 def label_regions(inside: Bools) -> tuple[Ints, int]:
     """Number the regions that are connected along the axes, from one, and count them."""
-    regions, count = ndimage.label(inside)
-    return np.asarray(regions, np.int32), int(count)
+    runs, regions = runs_of(inside), np.zeros(inside.shape, np.int32)
+    paint_runs(runs, regions.ravel())
+    return regions, int(runs.regions.max(initial=0))
 
 
 def region_sizes(regions: Ints, count: int) -> Ints:
-    """Counted by runs, of which there are far fewer than pixels."""
     flat = regions.ravel()
     ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
     return np.bincount(flat[ends], np.diff(ends, prepend=-1), count + 1).astype(np.int32)
+
+
+@kernel
+def find_runs(inside: Bools) -> Runs:
+    planes, rows, columns = inside.shape
+    ends, firsts, count = (
+        np.empty(planes * rows * (columns + 1) + 1, np.int32),
+        np.zeros(planes * rows + 1, np.int32),
+        0,
+    )
+    flat = inside.ravel()
+    for line in range(planes * rows):
+        previous = False
+        for at in range(unsigned(line * columns), unsigned((line + 1) * columns)):
+            ends[unsigned(count)] = at
+            count += flat[at] != previous
+            previous = flat[at]
+        ends[count] = (line + 1) * columns
+        count += previous
+        firsts[line + 1] = count // 2
+    starts, stops = ends[:count:2].copy(), ends[1:count:2].copy()
+    leaders, unused = np.arange(starts.size, dtype=np.int32), np.zeros(starts.size, np.int32)
+    for line in range(planes * rows):
+        for back in (1 if line % rows else 0, rows if line >= rows else 0):
+            own, other, apart = firsts[line], firsts[line - back], back * columns
+            while back and own < firsts[line + 1] and other < firsts[line - back + 1]:
+                if starts[own] < stops[other] + apart and starts[other] + apart < stops[own]:
+                    a, b = find_leader(leaders, unused, own), find_leader(leaders, unused, other)
+                    leaders[max(a, b)] = min(a, b)
+                if stops[own] < stops[other] + apart:
+                    own += 1
+                else:
+                    other += 1
+    count = 0
+    for run in range(starts.size):  # a leader comes before all that it leads, so it has its number by then
+        count += leaders[run] == run
+        leaders[run] = count if leaders[run] == run else leaders[leaders[run]]
+    return Runs(starts, stops, leaders)
+
+
+@kernel
+def paint_runs(runs: Runs, flat: Ints) -> None:
+    for run in range(runs.starts.size):
+        flat[runs.starts[run] : runs.stops[run]] = runs.regions[run]
 
 
 def nearest_inside(inside: Bools) -> Ints:
@@ -66,36 +128,3 @@ def facing_pairs(regions: Ints, nearest: Ints) -> tuple[Array, Array]:
         near.append(owner[:-1][frontier])
         far.append(owner[1:][frontier])
     return np.concatenate(near), np.concatenate(far)
-
-
-def agree_on_offsets(count: int, near: Array, far: Array, gaps: Array, weights: Array) -> Array:
-    """An offset for each of `count` regions, from weighted votes that ``offset[far] - offset[near] == gap``.
-
-    The best supported claims are granted first, unless they contradict earlier ones (Kruskal's spanning tree).
-    """
-    flip = near > far
-    votes = np.stack([np.minimum(near, far), np.maximum(near, far), np.where(flip, -gaps, gaps)]).astype(np.int64)
-    order = np.lexsort(votes)
-    votes = votes[:, order]
-    firsts = np.flatnonzero(np.diff(votes, prepend=-1).any(axis=0))
-    support = np.add.reduceat(weights[order], firsts)
-    parent, offset = list(range(count)), [0] * count
-
-    def root(region: int) -> int:
-        """Also makes the region's offset relative to that root."""
-        chain = []
-        while parent[region] != region:
-            chain.append(region)
-            region = parent[region]
-        for link in reversed(chain):
-            offset[link] += offset[parent[link]]
-            parent[link] = region
-        return region
-
-    for a, b, gap in votes[:, firsts[np.argsort(-support, kind="stable")]].T.tolist():
-        root_a, root_b = root(a), root(b)
-        if root_a != root_b:
-            parent[root_b], offset[root_b] = root_a, gap + offset[a] - offset[b]
-    for region in range(count):
-        root(region)
-    return np.array(offset, np.int32)

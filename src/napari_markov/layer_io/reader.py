@@ -1,7 +1,6 @@
 """Files to layers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from math import tau
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,11 @@ from napari_builtins.io import magic_imread
 
 from napari_markov.files.arrays import map_numpy
 from napari_markov.files.dicom import NoDicomError
-from napari_markov.files.matching import check_same_grid
 from napari_markov.files.names import GEOTIFF, NUMPY, extension
 from napari_markov.files.raster import is_ordinary_picture
 from napari_markov.files.reading import DICOM, check_readable, read, read_dicom
-from napari_markov.files.scan import FileError, Scan
+from napari_markov.files.scan import Scan
+from napari_markov.files.stacking import stack_scans
 from napari_markov.layer_io.contrast import contrast_limits
 from napari_markov.layer_io.placing import place
 
@@ -40,7 +39,7 @@ def read_layers(given: Paths) -> list[tuple[Any, ...]]:
                 raise
             return [(magic_imread(given),)]
     else:
-        scans = [read(paths[0]) if len(paths) == 1 else _stack(paths)]
+        scans = [read(paths[0]) if len(paths) == 1 else stack_scans(paths, list(map(read, paths)))]
     return [_layer(part) for scan in scans for part in scan.parts()]
 
 
@@ -51,22 +50,6 @@ def _is_for_napari(path: Path) -> bool:
     if extension(path) in NUMPY:
         return map_numpy(path).dtype.kind != "c" and path.suffix in NUMPY
     return extension(path) in GEOTIFF and is_ordinary_picture(path)
-
-
-def _stack(paths: list[Path]) -> Scan:
-    first, *others = scans = list(map(read, paths))
-    for path, scan in zip(paths[1:], others, strict=True):
-        check_same_grid(path, scan, paths[0], first)
-        if scan.data.shape != first.data.shape:
-            raise FileError(path, f"has shape {scan.data.shape}, and cannot be stacked with {first.data.shape}")
-    axes = first.header.axes and tuple(axis + 1 for axis in first.header.axes)
-    shared = {
-        key: value for key, value in first.header.tags.items() if all(s.header.tags.get(key) == value for s in others)
-    }
-    echo_times = tuple(time for scan in scans for time in scan.header.echo_times)
-    role = first.header.role if first.header.role != "magnitude and coherence" else "image"
-    header = replace(first.header, role=role, axes=axes, tags=shared, echo_times=echo_times)
-    return Scan(np.stack([scan.data for scan in scans]), f"{first.name} (stack)", header)
 
 
 def _layer(scan: Scan) -> tuple[Any, ...]:

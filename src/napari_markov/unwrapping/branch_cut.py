@@ -12,7 +12,7 @@ from napari_markov.core.job import Job
 from napari_markov.inference.edges import integrate, joined, whole_loops
 from napari_markov.inference.flow import remove_curl
 from napari_markov.unwrapping.least_squares import judge
-from napari_markov.unwrapping.residues import residues, wrapping_shifts
+from napari_markov.unwrapping.residues import find_residues, wrapping_shifts
 from napari_markov.unwrapping.scene import Scene, Solution
 
 _LOOKS_PER_CALL = 5_000_000  # some milliseconds between chances to cancel
@@ -21,7 +21,8 @@ _Y, _X, _PARENT, _CHARGE, _SEARCHED = range(5)  # the columns of a tree
 
 def unwrap_branch_cut(scene: Scene, job: Job) -> Solution:
     wrapping = wrapping_shifts(scene)
-    shifts, charges = wrapping.copy(), residues(scene)
+    shifts, charges = wrapping.copy(), np.zeros(scene.phase.shape, np.int8)
+    find_residues(scene, (0, 1), charges)
     inside, starts = whole_loops(scene.valid), np.ascontiguousarray(np.argwhere(charges))
     tree_numbers = np.zeros(charges.shape, np.int32)
     tree = np.empty((len(starts) + 1, 5), np.int32)

@@ -3,30 +3,28 @@
 import numpy as np
 
 from napari_markov.core.arrays import Bools, Ints
-from napari_markov.inference.regions import label_regions, region_sizes
+from napari_markov.inference.offsets import merge_groups
+from napari_markov.inference.regions import paint_runs, runs_of
 
 _MIN_PIXELS, _MIN_SHARE = 100, 0.01  # a smaller island may be a chance pattern in noise, unless the image is tiny
 
 
-def number_components(reliable: Bools, wrap_around: tuple[int, ...] = ()) -> Ints:
-    if reliable.all():
-        return np.ones(reliable.shape, np.int32)
-    regions, count = label_regions(reliable)
+def number_components(reliable: Bools, wrap_around: tuple[int, ...], components: Ints) -> None:
+    """Into a contiguous array of zeros."""
+    runs = runs_of(reliable)
     if wrap_around:
-        regions = _join_across_ends(regions, count, wrap_around)
-    sizes = region_sizes(regions, count)
-    sizes[0] = 0
+        paint_runs(runs, components.ravel())
+        runs = runs._replace(regions=_join_across_ends(components, runs.sizes().size, wrap_around)[runs.regions])
+    sizes = runs.sizes()
     order = np.argsort(-sizes, kind="stable")
     order = order[sizes[order] >= max(min(_MIN_PIXELS, _MIN_SHARE * reliable.size), 1)]
-    numbers = np.zeros(count + 1, np.int32)
+    numbers = np.zeros(sizes.size, np.int32)
     numbers[order] = np.arange(1, order.size + 1)
-    return numbers.take(regions)
+    paint_runs(runs._replace(regions=numbers[runs.regions]), components.ravel())
 
 
 def _join_across_ends(regions: Ints, count: int, axes: tuple[int, ...]) -> Ints:
-    from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
-
-    first, last = (np.concatenate([regions.take(end, axis) for axis in axes]) for end in (0, -1))
-    both = (first > 0) & (last > 0)
-    links = coo_array((np.ones(both.sum()), (first[both], last[both])), shape=(count + 1, count + 1))
-    return np.asarray(csgraph.connected_components(links, directed=False)[1][regions], np.int32)
+    """For each region, one that stands for all that it meets."""
+    first, last = (np.concatenate([regions.take(end, axis).ravel() for axis in axes]) for end in (0, -1))
+    links = np.stack([first, last, np.zeros_like(first)], axis=1)[(first > 0) & (last > 0)]
+    return merge_groups(count, links, np.ones(len(links), np.float32))[1]

@@ -17,14 +17,31 @@ _QUANTA = 2.5  # or is one of the smallest steps that the data can make
 _RARE = 1e-3  # where neighbours are equal less often than this, any two equal to the fill are fill
 
 
-def remove_fill(values: Array, valid: Bools, in_a_stack: bool) -> None:
+def remove_fill(values: Array, valid: Bools, in_a_stack: bool, seek_markers: bool) -> None:
     """Clear `valid` at sentinels, and in large connected regions of one value amid varying data."""
-    for extreme in value_range(values, valid):
+    for extreme in value_range(values, valid) if seek_markers else ():
         if _SENTINEL <= abs(extreme) < np.inf:
             low, high = value_range(values, valid & (values != extreme))
             far_from_the_rest = high > low and max(low - extreme, extreme - high) > (high - low) / 2
             if far_from_the_rest or (in_a_stack and low > high):
                 valid &= values != extreme
+    if values.ndim == 2:
+        _remove_plateaus(values, valid)
+    elif _repeats(values, valid) >= _MIN_CORES:
+        # A volume is searched as one tall plane of its slices.
+        across = int(np.argmin(values.shape))
+        slices, usable = (np.ascontiguousarray(np.moveaxis(array, across, 0)) for array in (values, valid))
+        _remove_plateaus(slices.reshape(-1, slices.shape[2]), usable.reshape(-1, slices.shape[2]))
+        valid[...] = np.moveaxis(usable, 0, across)
+
+
+def _repeats(values: Array, valid: Bools) -> int:
+    """Along the longest axis of a volume, which lies within its slices."""
+    lines, usable = (np.moveaxis(array, int(np.argmax(values.shape)), 0) for array in (values, valid))
+    return int(np.count_nonzero((lines[1:] == lines[:-1]) & usable[1:]))
+
+
+def _remove_plateaus(values: Array, valid: Bools) -> None:
     same = (values[:, 1:] == values[:, :-1]) & valid[:, 1:]
     if np.count_nonzero(same) < _MIN_PIXELS // 2:
         return

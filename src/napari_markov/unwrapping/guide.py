@@ -20,7 +20,7 @@ _NOISE_SIGMA = 4.0
 _CLEAN, _NOISY = f32(0.15), f32(0.45)  # variances in rad². Below the first, filtering only rounds off real detail
 _FULLY_EXPLAINED = f32(0.25)  # a variance from coherence and looks, above which roughness is taken for noise
 _PEAK_THRESHOLD = 4.5  # one bin of noise in a hundred exceeds it
-_CUT = f32(1e-3)  # not zero, so that a jump still finds the fault within a broad stroke
+CUT = f32(1e-3)  # not zero, so that a jump still finds the fault within a broad stroke
 _SMALLEST = f32(1e-37)  # dark ground may be any number of decibels below the brightest target
 _NONE = np.empty((0, 0), np.float32)
 _HALO = 12  # windows that reach further have almost no weight in the core
@@ -40,7 +40,7 @@ def make_guide(scene: Scene, job: Job) -> Guide:
     inputs = scene.phase, scene.valid, measured, coherence, float(scene.looks or 1), magnitude
     job.map(lambda tile: _guide_tile(*inputs, tile, guide), tiles(scene.phase.shape, _HALO))
     if scene.cuts is not None:
-        guide.support[scene.cuts] *= _CUT
+        guide.support[scene.cuts] *= CUT
     return guide
 
 

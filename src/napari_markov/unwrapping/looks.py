@@ -14,12 +14,12 @@ _ROUGHNESS_PENALTY = 0.01  # where coherence is the same everywhere, this settle
 
 
 def estimate_looks(scene: Scene) -> float | None:
-    """None without coherence, or with too little signal.
+    """None without coherence, for a volume, or with too little signal.
 
     Small blocks are grouped by coherence. The answer is the number of looks that best predicts each group's noise,
     allowing for a constant that rough ground adds to all of them.
     """
-    if scene.coherence is None or min(scene.phase.shape) < _BLOCK:
+    if scene.coherence is None or scene.phase.ndim > 2 or min(scene.phase.shape) < _BLOCK:
         return None
     lattice = tuple(slice(None, None, max(_BLOCK, length // _BLOCKS_A_SIDE)) for length in scene.phase.shape)
     phase, coherence, valid = (

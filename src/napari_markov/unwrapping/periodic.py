@@ -8,7 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from napari_markov.core.job import Job
-from napari_markov.inference.regions import agree_on_offsets, facing_pairs, label_regions, nearest_inside
+from napari_markov.inference.offsets import agree_on_offsets
+from napari_markov.inference.regions import facing_pairs, label_regions, nearest_inside
 from napari_markov.unwrapping.scene import Scene, Solution
 
 _MARGIN = 24  # enough for the filters and the beliefs to see across the ends
@@ -38,7 +39,7 @@ def unwrap_periodic(solve: Callable[[Scene, Job], Solution], scene: Scene, axes:
     votes = [(regions.take(near), regions.take(far), np.zeros(near.size), np.full(near.size, _GUESS))]
     for axis in axes:
         last, first = np.moveaxis(regions * reliable, axis, 0)[[-1, 0]]
-        continued = np.moveaxis(padded.cycles, axis, 0)[inner[axis].stop, inner[1 - axis]]
+        continued = padded.cycles[(*inner[:axis], inner[axis].stop, *inner[axis + 1 :])]
         both = (last > 0) & (first > 0)
         votes.append((last[both], first[both], (continued - solution.cycles.take(0, axis))[both], np.ones(both.sum())))
     offsets = agree_on_offsets(count + 1, *map(np.concatenate, zip(*votes, strict=True)))

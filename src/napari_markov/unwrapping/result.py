@@ -26,7 +26,8 @@ class UnwrapResult:
     components : array of int32
         Regions that are each unwrapped consistently, numbered from 1 by falling size in each image; 0 is unreliable.
     residues : array of int8
-        The charge (-1, 0 or 1) of each 2 x 2 loop of the input, at the loop's first pixel.
+        The charge (-1, 0 or 1) of each 2 x 2 loop of the input, at the loop's first pixel. In a volume, these are the
+        loops within its slices.
     displacement : array of float, or None
         With `wavelength`: metres along the line of sight, relative to the mean of the reference area (or of the
         image). It is ``-wavelength / (4 pi)`` times the phase: positive toward the sensor when the phase grows
@@ -59,20 +60,20 @@ class UnwrapResult:
         return ", ".join([*facts, f"{100 * np.count_nonzero(self.components) / valid:.1f} % reliable."])
 
     @classmethod
-    def allocate(cls, shape: tuple[int, ...], dtype: DTypeLike, period: float, displacement: bool) -> "UnwrapResult":
-        values = np.full(shape, np.nan, dtype)
+    def allocate(cls, stack: Stack, dtype: DTypeLike, period: float, displacement: bool) -> "UnwrapResult":
+        values = stack.zeros(dtype)
         return cls(
-            phase=values if period == tau else values.copy(),
+            phase=values if period == tau else stack.zeros(dtype),
             values=values,
-            confidence=np.zeros(shape, np.float32),
-            components=np.zeros(shape, np.int32),
-            residues=np.zeros(shape, np.int8),
-            displacement=values.copy() if displacement else None,
+            confidence=stack.zeros(np.float32),
+            components=stack.zeros(np.int32),
+            residues=stack.zeros(np.int8),
+            displacement=stack.zeros(dtype) if displacement else None,
             period=float(period),
             looks=None,
         )
 
-    def plane(self, stack: Stack, index: Index) -> "UnwrapResult":
+    def image(self, stack: Stack, index: Index) -> "UnwrapResult":
         """Views of one image of a stack."""
         views: dict[str, Any] = {k: stack.image(v, index) for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **views)

@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from napari_markov.core.arrays import Array, Bools, Floats
+
+_SAMPLES = 2**13
 
 
 @dataclass(frozen=True)
 class Scene:
-    """One plane. The arrays but `cuts` are C-contiguous and writable, which gives kernels one signature, and
+    """One plane or volume. The arrays but `cuts` are C-contiguous and writable, which gives kernels one signature, and
     the float ones are zero where nothing is valid."""
 
     phase: Floats  # radians, from -pi to pi
@@ -17,11 +21,20 @@ class Scene:
     looks: float | None = None
     magnitude: Floats | None = None
     cuts: Bools | None = None
+    spacing: tuple[float, ...] | None = None
 
 
 class Solution(NamedTuple):
-    """An unwrapped plane. Values at invalid pixels mean nothing."""
+    """An unwrapped scene. Values at invalid pixels mean nothing."""
 
     cycles: Array  # to add to the phase: int32, or float32 from a method whose result does not wrap back
     confidence: Floats
     reliable: Bools  # where neighbours are trusted to be on the right cycle relative to each other
+
+
+def tissue_level(magnitude: Array) -> float:
+    """The median with each pixel counted by its magnitude, which air barely moves. It is one if all are zero."""
+    sample = magnitude.ravel()[:: magnitude.size // _SAMPLES | 1]
+    sample = np.sort(sample if sample.any() else magnitude[magnitude > 0])
+    totals = np.cumsum(sample, dtype=float)
+    return float(sample[np.searchsorted(totals, totals[-1] / 2)]) if sample.size else 1

@@ -1,7 +1,8 @@
 """What is decided for a whole series before any of it is unwrapped: the valid pixels, the period, the reference."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from math import tau
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +11,12 @@ from napari_markov.core.checks import as_floats, check_range, value_range
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Index, Stack
 from napari_markov.unwrapping.fill import remove_fill
-from napari_markov.unwrapping.period import find_period
+from napari_markov.unwrapping.period import find_period, spans_a_cycle
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Checked arrays of one shape: a stack, or one plane of it. They may be the caller's, so none is written to."""
+    """Checked arrays of one shape: a stack, or one image of it. They may be the caller's, so none is written to."""
 
     phase: Array
     coherence: Array | None
@@ -24,42 +25,48 @@ class Inputs:
     cuts: Bools | None
     reference: Bools | None
 
-    def plane(self, stack: Stack, index: Index) -> "Inputs":
-        planes: dict[str, Any] = {name: stack.image(a, index) for name, a in vars(self).items() if a is not None}
-        return replace(self, **planes)
+    def image(self, stack: Stack, index: Index) -> "Inputs":
+        images: dict[str, Any] = {name: stack.image(a, index) for name, a in vars(self).items() if a is not None}
+        return replace(self, **images)
+
+
+class Limits(NamedTuple):
+    """Of one image's valid pixels. With none, `low` is infinity and `high` minus infinity."""
+
+    low: float
+    high: float
+    brightest: float  # magnitude
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2 if self.low <= self.high else 0
 
 
 @dataclass(frozen=True)
 class Survey:
     inputs: Inputs  # with real phase in native floats, and a reference on every image or none
-    valid: Bools
-    ranges: dict[Index, tuple[float, float]]  # of each plane's valid phase
+    valid: Bools  # each image is contiguous
+    limits: dict[Index, Limits]
     period: float
 
 
-def survey(
-    inputs: Inputs, images: Stack, stack: Stack, period: float | None, integers: bool, find_fill: bool, job: Job
-) -> Survey:
-    """`stack` is of planes: the `images`, or the slices of those that are volumes.
+def survey(inputs: Inputs, stack: Stack, period: float | None, integers: bool, find_fill: bool, job: Job) -> Survey:
+    """`integers` says that the phase was stored as such, even if no-data has since made it float."""
+    inputs, valid, indices = _in_floats(inputs), stack.zeros(bool), stack.indices()
 
-    `integers` says that the phase was stored as such, even if no-data has since made it float.
-    """
-    inputs, valid, indices = _in_floats(inputs), np.empty(stack.shape, bool), stack.indices()
+    def look_at(index: Index) -> Limits:
+        return _find_usable(inputs.image(stack, index), find_fill, stack.count > 1, stack.image(valid, index))
 
-    def look_at(index: Index) -> tuple[float, float]:
-        plane = inputs.plane(stack, index)
-        stack.image(valid, index)[...] = usable = _usable(plane, find_fill, stack.count > 1)
-        return value_range(plane.phase, usable)
-
-    ranges = dict(zip(indices, job.map(look_at, indices), strict=True))
-    varying = {index: limits for index, limits in ranges.items() if limits[0] < limits[1]} or ranges
+    limits = dict(zip(indices, job.map(look_at, indices), strict=True))
+    varying = {index: own for index, own in limits.items() if own.low < own.high} or limits
+    images = ((inputs.image(stack, index), stack.image(valid, index)) for index in varying)
     period = period or find_period(
-        ((stack.image(inputs.phase, index), stack.image(valid, index)) for index in varying),
-        min(low for low, _ in varying.values()),
-        max(high for _, high in varying.values()),
+        [(image.phase, usable, image.magnitude) for image, usable in images],
+        min(own.low for own in varying.values()),
+        max(own.high for own in varying.values()),
         integers,
     )
-    return Survey(replace(inputs, reference=_shared_reference(inputs.reference, images, valid)), valid, ranges, period)
+    return Survey(replace(inputs, reference=_shared_reference(inputs.reference, stack, valid)), valid, limits, period)
 
 
 def _in_floats(inputs: Inputs) -> Inputs:
@@ -72,20 +79,25 @@ def _in_floats(inputs: Inputs) -> Inputs:
     return replace(inputs, phase=as_floats(phase), magnitude=magnitude)
 
 
-def _usable(plane: Inputs, find_fill: bool, in_a_stack: bool) -> Bools:
-    valid: Bools = np.isfinite(plane.phase)
-    for weights in (plane.coherence, plane.magnitude):
-        if weights is not None:
-            valid &= np.isfinite(weights)
-    if plane.mask is not None:
-        valid &= plane.mask
+def _find_usable(image: Inputs, find_fill: bool, in_a_stack: bool, valid: Bools) -> Limits:
+    """Fill in `valid`."""
+    valid[...] = True if image.mask is None else image.mask
+    for values in (image.coherence, image.magnitude):
+        if values is not None:
+            valid &= np.isfinite(values)
+    low, high = float(image.phase.min()), float(image.phase.max())
+    if not np.isfinite(high - low):
+        valid &= np.isfinite(image.phase)
+    in_radians = spans_a_cycle(high - low) and max(-low, high) < 1.001 * tau
     if find_fill:
-        remove_fill(plane.phase, valid, in_a_stack)
-    if plane.coherence is not None:
-        check_range("coherence", plane.coherence, valid, 0, 1.001, "scale it from 0 to 1, with NaN for no-data")
-    if plane.magnitude is not None:
-        check_range("magnitude", plane.magnitude, valid, 0, np.inf, "pass linear values, with NaN for no-data")
-    return valid
+        remove_fill(image.phase, valid, in_a_stack, seek_markers=not in_radians)
+    if image.coherence is not None:
+        check_range("coherence", image.coherence, valid, 0, 1.001, "scale it from 0 to 1, with NaN for no-data")
+    brightest = 0.0
+    if image.magnitude is not None:
+        advice = "pass linear values, with NaN for no-data"
+        brightest = max(check_range("magnitude", image.magnitude, valid, 0, np.inf, advice), 0)
+    return Limits(*value_range(image.phase, valid), brightest)
 
 
 def _shared_reference(reference: Bools | None, stack: Stack, valid: Bools) -> Bools | None:

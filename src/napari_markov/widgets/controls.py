@@ -90,6 +90,7 @@ class LayersControl(Control):
     def __init__(self, name: str, option: Option) -> None:
         super().__init__(name, option, PushButton(text=_NONE))
         self._ticked: list[Layer] = []
+        self._offered: Sequence[Layer] = ()
         self.menu = QMenu(self.native)
         self.widget.native.setMenu(self.menu)
         self.widget.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -99,7 +100,7 @@ class LayersControl(Control):
         return list(self._ticked) or None
 
     def offer(self, layers: Sequence[Layer]) -> None:
-        self._ticked = [layer for layer in self._ticked if layer in layers]
+        self._ticked, self._offered = [layer for layer in self._ticked if layer in layers], layers
         self.menu.clear()
         for layer in layers:
             action = QAction(layer.name.replace("&", "&&"), self.menu)
@@ -108,6 +109,11 @@ class LayersControl(Control):
             action.toggled.connect(partial(self._tick, layer))
             self.menu.addAction(action)
         self._show()
+
+    def tick(self, layers: Sequence[Layer]) -> None:
+        """These, and no others."""
+        self._ticked = list(layers)
+        self.offer(self._offered)
 
     def _tick(self, layer: Layer, ticked: bool) -> None:
         self._ticked = [other for other in self._ticked if other is not layer] + [layer] * ticked

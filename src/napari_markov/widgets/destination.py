@@ -50,7 +50,7 @@ class Destination:
             data, name = data[self._region.shown], f"{name} (preview)"
         if header_in(metadata):
             metadata[HEADER] = output.header(self._header)
-        settings = with_axes(self._geometry, data.ndim) | {"name": name, "metadata": metadata}
+        settings = with_axes(self._geometry, data.ndim, output.first_axis) | {"name": name, "metadata": metadata}
         layers = viewer.layers
         # Below any strokes, which would vanish under it.
         if output.labels:
@@ -65,6 +65,6 @@ class Destination:
     def align(self, layer: Layer) -> None:
         """Move an earlier result to where the source now is."""
         present = with_axes(geometry_of(layer), layer.ndim)
-        for name, value in with_axes(self._geometry, layer.ndim).items():
+        for name, value in with_axes(self._geometry, layer.ndim, layer.axis_labels[0]).items():
             if not np.array_equal(present[name], value):
                 setattr(layer, name, value)

@@ -1,6 +1,6 @@
 """A function's options as a form whose drop-downs follow the viewer's layers."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QPushButton, QWidge
 from superqt import QCollapsible
 
 from napari_markov.core.checks import as_marks
-from napari_markov.core.options import Painting, Picture, Scribbles, options_of
+from napari_markov.core.options import Option, Painting, Picture, Scribbles
 from napari_markov.layer_io import HEADER
 from napari_markov.widgets.choosing import Hints, candidates, likely_companion, likely_source
 from napari_markov.widgets.controls import Control, LayerControl, LayersControl, control_for, rich_tooltip
@@ -23,15 +23,17 @@ class Form(QWidget):
     changed = Signal()  # by the user
     offered = Signal()  # the chosen layers may be others
 
-    def __init__(self, viewer: Any, function: Callable[..., Any], hints: Hints) -> None:
+    def __init__(self, viewer: Any, options: Mapping[str, tuple[Option, Any]], hints: Hints) -> None:
         super().__init__()
         self._viewer, self._hints = viewer, hints
-        options = {name: entry for name, entry in options_of(function).items() if entry[0].label}
+        options = {name: entry for name, entry in options.items() if entry[0].label}
         self._defaults = {name: default for name, (_, default) in options.items()}
         self.controls = {name: control_for(name, *entry) for name, entry in options.items()}
         self._source, *self._companions = (c for c in self.controls.values() if isinstance(c, LayerControl))
         self._lists = [control for control in self.controls.values() if isinstance(control, LayersControl)]
 
+        self._rows: dict[str, tuple[QFormLayout, QLabel]] = {}
+        self._hidden: set[str] = set()
         advanced = QWidget()
         layouts = {False: QFormLayout(self), True: QFormLayout(advanced)}
         for layout in layouts.values():
@@ -64,15 +66,21 @@ class Form(QWidget):
     def arguments(self) -> dict[str, Any]:
         """Those that differ from their defaults, the source first."""
         source = self.source
-        for control in (*self._companions, *self._lists):
-            for layer in layers_in({control.name: control.value}):
+        values = {name: control.value for name, control in self.controls.items() if name not in self._hidden}
+        for name, value in values.items():
+            for layer in layers_in({name: value}):
                 if not lies_on(layer, source):
                     raise ValueError(
-                        f"The {control.name} layer {layer.name!r} does not lie on the pixels of {source.name!r}: "
+                        f"The {name} layer {layer.name!r} does not lie on the pixels of {source.name!r}: "
                         "give it the same scale and position."
                     )
-        values = {name: control.value for name, control in self.controls.items()}
         return {name: value for name, value in values.items() if value != self._defaults[name]}
+
+    def show_only(self, names: Collection[str]) -> None:
+        """The other options are left out of the arguments too."""
+        self._hidden = set(self.controls) - set(names)
+        for name, (layout, label) in self._rows.items():
+            layout.setRowVisible(label, name in names)
 
     def layers(self) -> list[Layer]:
         return layers_in({control.name: control.value for control in (self._source, *self._companions, *self._lists)})
@@ -84,8 +92,10 @@ class Form(QWidget):
                 control.keep_choice()
 
     def spatial_ndim(self) -> int:
-        """Of the source. For a method that takes channels, a first axis that is a stack is not counted."""
+        """Of the source. For a method that takes channels or echoes, a first axis that is a stack is not counted."""
         source = self.source
+        if "echo_times" in self.controls.keys() - self._hidden:
+            return min(int(source.ndim), len(header_of(source).axes or range(3)))
         if "channel_axis" not in self.controls or source.rgb:
             return int(source.ndim)
         named = bool(self.controls["channel_axis"].widget.value.strip())
@@ -128,6 +138,7 @@ class Form(QWidget):
             button.clicked.connect(lambda: self.paint(control.name))
             row.addWidget(button)
         layout.addRow(label, row)
+        self._rows[control.name] = layout, label
 
     def _refresh(self) -> None:
         layers = candidates(self._viewer.layers, self._source.option)

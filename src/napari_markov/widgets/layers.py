@@ -39,7 +39,7 @@ def geometry_of(layer: Layer) -> dict[str, Any]:
     return {name: copy(getattr(layer, name)) for name in _GEOMETRY} | {"affine": layer.affine.affine_matrix.copy()}
 
 
-def with_axes(geometry: Mapping[str, Any], ndim: int) -> dict[str, Any]:
+def with_axes(geometry: Mapping[str, Any], ndim: int, label: str = "stack") -> dict[str, Any]:
     """A copy of a geometry with first axes dropped, or plain ones added."""
     count = len(geometry["scale"])
     kept = min(count, ndim)
@@ -50,7 +50,7 @@ def with_axes(geometry: Mapping[str, Any], ndim: int) -> dict[str, Any]:
     def matrix(values: Any) -> Any:
         return block_diag(np.eye(ndim - kept), values[count - kept :, count - kept :])
 
-    fillers = {"scale": 1.0, "translate": 0.0, "units": "pixel", "axis_labels": "class"}
+    fillers = {"scale": 1.0, "translate": 0.0, "units": "pixel", "axis_labels": label}
     shear = geometry["shear"]
     if np.ndim(shear) == 1:  # napari lists the entries above the diagonal
         shear = np.eye(count)

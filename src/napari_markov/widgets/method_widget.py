@@ -24,6 +24,7 @@ from qtpy.QtWidgets import (
 from napari_markov.api.method import Method, Output
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
+from napari_markov.core.options import Option, options_of
 from napari_markov.files.sizes import Sizes
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.controls import rich_tooltip
@@ -57,7 +58,14 @@ Work = Callable[[Report], Outcome]  # runs on another thread, so it touches no w
 
 class MethodWidget(QWidget):
     def __init__(
-        self, viewer: Any, method: Method, compilation: Compilation, hints: Hints, style: Style, previews: bool = False
+        self,
+        viewer: Any,
+        method: Method,
+        compilation: Compilation,
+        hints: Hints,
+        style: Style,
+        previews: bool = False,
+        options: Mapping[str, tuple[Option, Any]] | None = None,
     ) -> None:
         super().__init__()
         _living.add(self)
@@ -68,7 +76,7 @@ class MethodWidget(QWidget):
         self._disposal = QTimer(self)
         self._disposal.timeout.connect(self.deleteLater)
         self._optional = [extra for extra in method.extras if not extra.table]
-        self.form = Form(viewer, method.function, hints)
+        self.form = Form(viewer, options or options_of(method.function), hints)
         self.extras = {extra.title: QCheckBox(extra.title) for extra in self._optional}
         self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
         self.preview_button = QPushButton("Preview")
