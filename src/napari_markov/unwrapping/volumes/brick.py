@@ -15,6 +15,7 @@ from napari_markov.unwrapping.volumes.pieces import Pieces, join_pieces, margins
 from napari_markov.unwrapping.volumes.shifts import Shifts, infer_shifts
 
 _FAINTEST = f32(1e-4)  # of tissue; its fourth power must stay well within float32
+_TISSUE = f32(27)  # its strength in the guide
 _SIGNAL = f32(0.65)  # the agreement round a voxel; pure noise reaches it at fewer than one in a thousand
 # Fitted by maximum likelihood to the errors on simulated heads.
 _PATCH_LOG_ODDS, _PER_MEAN_MARGIN, _PER_BEST_MARGIN, _SPREAD = f32(3.2), f32(-0.4), f32(-0.58), f32(0.28)
@@ -58,7 +59,7 @@ def solve_brick(volume: Volume, brick: Brick, number: int, pieces: Ints, solutio
     greatest, mean = margins_round(shifts.margins, window)
     found = join_pieces(shifts, greatest, bonds, window)
     own, confidence, reliable = _settle(phase, guide.phase, mean, greatest, bonds)
-    edges = _edges(shifts, found, own, volume.thickness, window, volume.phase.shape)
+    edges = _edges(shifts, found, own, guide.strength, volume.thickness, window, volume.phase.shape)
     numbers, cycles, firsts = found
     for at in inside(window):
         cycles[at] += own[at]
@@ -105,7 +106,13 @@ def _settle(phase: float, guide: float, mean: float, best: float, bond: float) -
 
 @routine
 def _edges(
-    shifts: Shifts, pieces: Pieces, own: Floats, thickness: Floats, window: Window, shape: tuple[int, ...]
+    shifts: Shifts,
+    pieces: Pieces,
+    own: Floats,
+    strength: Floats,
+    thickness: Floats,
+    window: Window,
+    shape: tuple[int, ...],
 ) -> Edges:
     """In cycles of the phase itself, because the next brick's guide differs a little from this one's."""
     starts: list[Array] = [open_edges(shifts, pieces, window, axis) for axis in range(3)]
@@ -113,10 +120,12 @@ def _edges(
     claims, weights, edge = np.empty((count, 3), np.int32), np.empty(count, np.float32), 0
     for axis, stride in enumerate((shape[1] * shape[2], shape[2], 1)):
         for start in starts[axis]:
-            at, voxel = unsigned(start), voxel_at(window, start, shape)
-            shift = shifts.likeliest[axis, at] + own[at + unsigned(window.steps[axis])] - own[at]
+            at, end, voxel = unsigned(start), unsigned(start + window.steps[axis]), voxel_at(window, start, shape)
+            shift = shifts.likeliest[axis, at] + own[end] - own[at]
             claims[edge, 0], claims[edge, 1], claims[edge, 2] = voxel, voxel + stride, shift
             # One firm edge outweighs many weak ones. Between thick slices, a whole patch of edges errs together.
-            weights[edge] = (shifts.margins[axis, at] / thickness[axis] ** 2) ** 2
+            weights[edge] = (shifts.margins[axis, at] / thickness[axis] ** 2) ** 2 * min(
+                strength[at], strength[end], _TISSUE
+            )
             edge += 1
     return Edges(claims, weights)

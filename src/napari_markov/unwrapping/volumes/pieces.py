@@ -11,9 +11,9 @@ from napari_markov.inference.elementary import ONE, TINY, ZERO
 from napari_markov.inference.offsets import find_leader
 from napari_markov.unwrapping.volumes.shifts import Shifts
 
-# Margins. A step of a whole cycle looks like a gentle one, and can reach a margin of 6 amid steep ground.
-_FIRM = f32(9)
-_ENOUGH_IF_BEST = f32(5)  # a voxel's best edge cannot join two firm regions, so it may be weaker
+# Margins. A step of a whole cycle looks like a gentle one, and can reach a margin of 10 amid steep ground.
+_FIRM = f32(12)
+_ENOUGH_IF_BEST = f32(4.5)  # a voxel's best edge cannot join two firm regions, so it may be weaker
 
 
 class Pieces(NamedTuple):

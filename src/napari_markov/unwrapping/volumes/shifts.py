@@ -14,7 +14,7 @@ from napari_markov.unwrapping.volumes.guide import SMALLEST, Guide, step_phasors
 
 # Found by a coordinate search on simulated heads and on real scans of the abdomen and the brain.
 _TRUST_IN_SLOPE = f32(0.6)  # at the surface of tissue the slope turns within one voxel
-_PER_SCATTER, _PER_NOISE, _PER_STEEPNESS = f32(0.08), f32(2), f32(0.018)  # add to the variance
+_PER_SCATTER, _PER_NOISE, _PER_STEEPNESS = f32(0.1), f32(1.5), f32(0.018)  # add to the variance
 _DIM, _DARK = f32(0.003), f32(3)  # multiply it, for an edge that is fainter than those around it, or than tissue
 _ERRATIC = f32(0.5)  # a slope with more scatter is not continued from its neighbours
 _NOISY = f32(0.1)  # with less noise, dark tissue is merely far from the coil
