@@ -80,3 +80,18 @@ def test_no_sidecar_is_lost():
 )
 def test_wrong_files_are_explained(inputs, message):
     assert message in fieldmap(*inputs, "-o", "b0.nii", status=1)
+
+
+def test_echoes_without_sidecars_go_by_their_numbers(tmp_path):
+    times = range(2, 24, 2)
+    (folder := tmp_path / "many").mkdir()
+    hertz = makers.echo_files(folder, times)
+    for sidecar in folder.glob("*.json"):
+        sidecar.unlink()
+    fieldmap(*sorted(folder.glob("*_ph.nii.gz")), "--echo-times", ",".join(map(str, times)), "-o", "b0.nii")
+    np.testing.assert_allclose(stored("b0.nii"), hertz, atol=0.1)
+
+
+def test_real_parts_are_not_taken_for_phase():
+    Path("gre_e1_ph.nii.gz").rename("echo-1_part-real.nii.gz")
+    assert "real or imaginary" in fieldmap("echo-1_part-real.nii.gz", "gre_e2_ph.nii.gz", "-o", "b0.nii", status=1)

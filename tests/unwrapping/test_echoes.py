@@ -38,6 +38,7 @@ def scan(head, times, sigma=6, bipolar=0, shift=0, decay=30):
         ((3, 6, 12, 24, 48, 70), {"decay": 12}),
         ((4, 8, 12), {"bipolar": 0.8}),
         ((4, 8, 12, 16), {"bipolar": 0.5 * ACROSS + 2}),
+        ((4, 5, 20), {"bipolar": 0.15 * ACROSS}),
         ((3, 6, 11), {"bipolar": 0.05 * ACROSS + 1}),
         ((3, 6, 11, 18, 22), {"bipolar": 0.003 * ACROSS**2 - 1}),
     ],

@@ -72,3 +72,22 @@ def test_a_volume_is_told_from_a_stack(viewer, widget, run, settings, companion,
     assert kind(widget).value == expected
     run(widget)
     assert (np.ptp(viewer.layers["phase unwrapped"].data - truth) < 1e-3) == (expected == "3D volumes")
+
+
+def test_ticked_echoes_go_by_their_numbers(viewer, widget, run):
+    hertz = np.linspace(-150, 150, 40) + np.zeros((30, 1))
+    first, second, _ = (viewer.add_image(wrap(hertz * k * 0.008 * np.pi), name=f"gre_e{k}_ph") for k in (1, 2, 3))
+    kind(widget).value = "echoes"
+    widget.form.controls["more phase"].tick([second, first])
+    widget.form.controls["echo_times"].widget.value = "4, 8, 12"
+    run(widget)
+    np.testing.assert_allclose(viewer.layers[-1].data, hertz, atol=0.01)
+
+
+def test_typed_times_and_new_names_do_not_outlive_their_sense(viewer, widget, run, tmp_path):
+    makers.echo_files(tmp_path)
+    widget.form.controls["echo_times"].widget.value = "1, 2, 3"
+    for path in sorted(tmp_path.glob("*.gz")):
+        viewer.open(path, plugin="napari-markov")
+    viewer.layers["gre_e1_ph"].name, viewer.layers["gre_e3_ph"].name = "first", "phase"
+    assert "Echoes at 4, 9, 15 ms" in run(widget)

@@ -172,7 +172,7 @@ def _echo_axis(given: Any, shape: tuple[int, ...], count: int) -> int | None:
     if length != count and (length, count) != (1, 2):
         raise ValueError(
             f"phase of shape {shape} has {length} echoes along echo_axis {given}, but there are {count} echo_times: "
-            "give one for each echo, set echo_axis, or for a phase difference give two and echo_axis=None."
+            "give a time for each echo. A phase difference has two times, and no echo axis."
         )
     if axis is not None and len(shape) < 2:
         raise ValueError(f"phase must hold an image for each echo, got shape {shape}.")

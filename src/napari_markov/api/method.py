@@ -62,6 +62,9 @@ class Method:
 
 
 def _settle_echoes(arguments: dict[str, Any], header: Header) -> None:
+    in_hertz = str(header.units).lower() == "hz"
+    if "echo_times" not in arguments and in_hertz:
+        raise ValueError("The image is a field map in Hz already, with no echo times: give its two, or just unwrap it.")
     if "echo_times" not in arguments:
         known = f"only {header.echo_times[0]:g} ms" if header.echo_times else "none"
         raise ValueError(
@@ -69,5 +72,5 @@ def _settle_echoes(arguments: dict[str, Any], header: Header) -> None:
             "echo times in milliseconds."
         )
     times = arguments["echo_times"]
-    if str(header.units).lower() == "hz" and len(set(times)) == 2:
+    if in_hertz and len(set(times)) == 2:
         arguments.setdefault("period", 1000 / (max(times) - min(times)))

@@ -10,6 +10,7 @@ from napari_markov.cli import plan
 from napari_markov.cli.batch import Request, companion, progress_bar, save, spare, targets_for
 from napari_markov.core.options import Painting, options_of
 from napari_markov.files.matching import check_same_grid
+from napari_markov.files.names import echo_order, has_word
 from napari_markov.files.reading import read, read_dicom
 from napari_markov.files.scan import FileError, Header, Scan
 from napari_markov.files.sidecar import sidecar_beside
@@ -60,6 +61,10 @@ def _map_field(
         magnitudes = [each for each in _read_all(request, magnitude_files) if each[1].header.role != "phase"]
         if not magnitudes:
             raise FileError(magnitude_files[0], "holds phase, and no magnitude")
+    times = request.options.get("echo_times")
+    phases, magnitudes = (
+        [each[k] for k in echo_order([s.name for _, s in each], times)] for each in (phases, magnitudes)
+    )
     source, scan = phases[0][0], _together(phases)
     if len(phases) > 1 and any(own.header.is_difference for _, own in phases):
         raise FileError(source, "is among several phase differences or maps: give one at a time")
@@ -80,6 +85,9 @@ def _map_field(
 def _read_all(request: Request, paths: Sequence[Path]) -> list[Found]:
     """A pattern in the shell may well have matched sidecars too."""
     images = [path for path in paths if path.suffix.lower() != ".json"] or paths
+    for path in images:
+        if has_word(path.name, "real|imag|imaginary"):
+            raise FileError(path, "is a real or imaginary part: give the phase and the magnitude")
     return [
         (path, scan)
         for path in images

@@ -19,7 +19,7 @@ _SAMPLES = 2**19  # pixels of a series that are looked at along each axis
 _DARK = 0.3  # of the magnitude that tissue has
 _CALM, _ERRATIC = 0.03, 0.25  # changes of slope, in spans
 _MIN_NOISE, _EVEN, _MIN_CALM = 400, 0.7, 0.03  # pixels of air, its emptiest bin's share of the mean, and of steps
-_MANY_CYCLES, _TOO_ROUGH = 8, 0.4  # phase in radians that is unwrapped already has few steps above half a cycle
+_MANY_CYCLES, _TOO_ROUGH = 2, 0.35  # phase in radians that is unwrapped already has few steps above half a cycle
 
 
 Image = tuple[Array, Bools, Array | None]  # phase, where it is valid, and magnitude

@@ -1,16 +1,15 @@
 """What a layer of phase says of itself: images, volumes, echoes, or a difference of two echoes."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 from napari.layers import Image, Layer
 
+from napari_markov.files.names import series_name
 from napari_markov.layer_io import RECORD
 from napari_markov.widgets.layers import header_of, lies_on, shape_of, world_steps
 
 KINDS = IMAGES, VOLUMES, ECHOES, DIFFERENCE = "2D images", "3D volumes", "echoes", "phase difference"
-_ECHO_NUMBER = re.compile(r"(?<![a-z])(e|echo|te|phase|magnitude)[-_ ]?\d+", re.I)
 
 
 def kind_of(layer: Layer, has_other_echoes: bool, coherence: Layer | None, magnitude: Layer | None) -> str:
@@ -47,12 +46,8 @@ def other_echoes(layer: Layer | None, layers: Iterable[Layer]) -> list[Layer]:
         and RECORD not in other.metadata
         and len(header_of(other).echo_times) == 1
         and header_of(other).role == header_of(layer).role
-        and _series_name(other) == _series_name(layer)
+        and series_name(other.name) == series_name(layer.name)
         and shape_of(other) == shape_of(layer)
         and lies_on(other, layer)
     }
     return [echoes[time] for time in sorted(echoes) if time != header_of(layer).echo_times]
-
-
-def _series_name(layer: Layer) -> list[str]:
-    return re.findall(r"[^\W_]+", _ECHO_NUMBER.sub("", layer.name))

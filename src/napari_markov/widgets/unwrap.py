@@ -10,6 +10,7 @@ from napari_markov.api.echoes import FIELDMAP
 from napari_markov.api.method import Output
 from napari_markov.api.unwrap import UNWRAP
 from napari_markov.core.options import Choice, Option, Pictures, options_of
+from napari_markov.files.names import echo_order
 from napari_markov.layer_io.contrast import contrast_limits
 from napari_markov.unwrapping.compilation import UNWRAPPING
 from napari_markov.widgets.controls import LayersControl
@@ -42,7 +43,9 @@ _KIND = Choice(
 )
 _MORE = {
     "phase": Pictures(
-        "Echoes that are layers of their own. Without times in their files, tick them in order.", "other echoes"
+        "Echoes that are layers of their own. Without times in their files or numbers in their names, the phase "
+        "is the first, and these follow as ticked.",
+        "other echoes",
     ),
     "magnitude": Pictures(
         "One for each of the other echoes. With none, the first serves them all.", "their magnitudes"
@@ -91,6 +94,7 @@ class UnwrapWidget(MethodWidget):
         self._kind = self.form.controls["kind"].widget
         self._guessed: tuple[Layer, str] | None = None
         self._suggested: dict[str, list[Layer]] = {}
+        self._seen: dict[str, tuple[Layer | None, set[Layer]]] = {}
         self._kind.changed.connect(self._show_rows)
         self.form.offered.connect(self._follow_layers)
         self._follow_layers()
@@ -111,7 +115,7 @@ class UnwrapWidget(MethodWidget):
         return self._completed(given, axes)
 
     def _separate_echoes(self, given: dict[str, Any], layers: Mapping[str, list[Layer]]) -> dict[str, Any]:
-        """In order of time, where their files give it."""
+        """In order of time, where their files or their names give it."""
         source = self.form.source
         for layer in layers_in(layers):
             if shape_of(layer) != shape_of(source):
@@ -121,6 +125,9 @@ class UnwrapWidget(MethodWidget):
                 several.sort(key=lambda layer: header_of(layer).echo_times)
                 if name == "phase":
                     given.setdefault("echo_times", tuple(header_of(layer).echo_times[0] for layer in several))
+            else:
+                order = echo_order([layer.name for layer in several], given.get("echo_times"))
+                several[:] = [several[place] for place in order]
             given[name] = several if len(several) > 1 else several[0]
         if len(layers.get("magnitude", [source])) not in (1, len(layers["phase"])):
             raise ValueError("Tick a magnitude for each of the other echoes, or for none of them.")
@@ -163,7 +170,14 @@ class UnwrapWidget(MethodWidget):
         if source is None:
             return
         for name in _MORE:
-            others = other_echoes(controls[name].value, self._viewer.layers)
+            # A new name says nothing new of a layer.
+            seen = controls[name].value, set(self._viewer.layers)
+            if seen == self._seen.get(name):
+                continue
+            kept = self._suggested.get(name, []) if seen[0] is self._seen.get(name, (None,))[0] else []
+            self._seen[name] = seen
+            found = other_echoes(controls[name].value, self._viewer.layers)
+            others = list(dict.fromkeys([*(layer for layer in kept if layer in seen[1]), *found]))
             if others != self._suggested.get(name, []):
                 self._suggested[name] = others
                 cast(LayersControl, controls[f"more {name}"]).tick(others)
@@ -171,6 +185,8 @@ class UnwrapWidget(MethodWidget):
             source, bool(self._suggested.get("phase")), controls["coherence"].value, controls["magnitude"].value
         )
         if (source, guess) != self._guessed:
+            if header_of(source).echo_times and (self._guessed is None or source is not self._guessed[0]):
+                controls["echo_times"].widget.value = ""  # they were typed for another scan
             self._guessed = source, guess
             self._kind.value = guess
 

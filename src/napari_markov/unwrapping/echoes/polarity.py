@@ -9,7 +9,7 @@ from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.job import Job
 from napari_markov.unwrapping.echoes.line import FAINTEST, Echoes
 
-_SLOPE_SIGMA, _SIGMA = 1.5, 3.0  # voxels
+_SIGMA = 3.0  # voxels
 _NEGLIGIBLE = 0.05  # radians; eddy currents and noise bend the line this much in any readout
 _UNIPOLAR = 0.3  # and an alias that needs less than this is likelier than a constant bipolar offset
 _ALIASES = np.arange(-8, 9)
@@ -23,7 +23,7 @@ def alternating_offset(
     whole = min(round(second / first), 1)  # equal spacing needs no rate, and so suffers from no error in it
     steps = np.diff(echoes.angles[:3], axis=0)
     bend = steps[1] - whole * steps[0] - rate * (second - whole * first)
-    real, imaginary = echoes.blurred([weight * np.cos(bend), weight * np.sin(bend)], _SLOPE_SIGMA, job.part(0.2))
+    real, imaginary = weight * np.cos(bend), weight * np.sin(bend)
     # The offset is mostly a ramp along the readout. Blurring would weaken a steep one, and bend it at tissue's edge.
     ramp = np.zeros((1, 1, 1), np.float32)
     for axis, along in enumerate(np.indices(bend.shape, np.float32, sparse=True)):
@@ -31,7 +31,7 @@ def alternating_offset(
         cosine, sine = (x[1:] * x[:-1] + y[1:] * y[:-1]).sum(), (y[1:] * x[:-1] - x[1:] * y[:-1]).sum()
         ramp = ramp + along * np.arctan2(sine, cosine)
     bend -= ramp
-    real, imaginary = echoes.blurred([weight * np.cos(bend), weight * np.sin(bend)], _SIGMA, job.part(0.3))
+    real, imaginary = echoes.blurred([weight * np.cos(bend), weight * np.sin(bend)], _SIGMA, job.part(0.5))
     bend, strength = np.arctan2(imaginary, real), np.hypot(real, imaginary)
     if np.sum(strength, where=abs(bend) > tau / 4) > 1e-3 * strength.sum():
         bend = unwrapped(bend, strength, job.part(0.5))
