@@ -55,6 +55,7 @@ contributions:
         - "*.tiff"
         - "*.vrt"
         - "*.npy"
+        - "*.zarr"
         # Flat binary rasters, and their headers.
         - "*.amp"
         - "*.bil"
@@ -85,11 +86,11 @@ contributions:
         - "*.xml"
   writers:
     - command: napari-markov.write_image
-      display_name: GeoTIFF, NIfTI or ENVI
+      display_name: GeoTIFF, NIfTI, ENVI or Zarr
       layer_types: [image]
-      filename_extensions: &writable [.tif, .tiff, .nii.gz, .nii, .img, .bin, .dat, .envi, .unw]
+      filename_extensions: &writable [.tif, .tiff, .nii.gz, .nii, .img, .bin, .dat, .envi, .unw, .zarr]
     - command: napari-markov.write_labels
-      display_name: GeoTIFF, NIfTI or ENVI
+      display_name: GeoTIFF, NIfTI, ENVI or Zarr
       layer_types: [labels]
       filename_extensions: *writable
   widgets:

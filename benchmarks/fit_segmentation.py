@@ -54,7 +54,7 @@ class Example:
 def example_of(case):
     layout, job = Layout(case.seeds.shape), Job()
     channels, voxel = np.moveaxis(case.image.reshape(*case.seeds.shape, -1), -1, 0), layout.voxel(case.spacing)
-    model = DefaultModel(standardise(layout.inward(channels), np.ones(layout.shape, bool), voxel, job), voxel, job)
+    model = DefaultModel.of(standardise(layout.inward(channels), np.ones(layout.shape, bool), voxel, job), voxel, job)
     seeds, truth = layout.inward(case.seeds).ravel(), layout.inward(case.truth).ravel()
     strokes, patchwork = Strokes.find(seeds, None), model.patchwork
     evidence = model.evidence(strokes, job)
@@ -71,7 +71,7 @@ def example_of(case):
         own, decoded = np.float32(parity == corner), np.zeros((2, *layout.shape), np.float32)
         table = model.table(evidence.colours, np.array([own, own * np.arange(own.size)]))
         for band in bands(layout.shape):
-            decode_band(patchwork.colours, model.places, patchwork.lattice.cells, table, band, decoded)
+            decode_band(model.colours, model.places, patchwork.lattice.cells, table, band, decoded)
         share, numbers = decoded.reshape(2, -1)[:, pixels]
         shares.append(share)
         patches.append(np.int32(np.rint(numbers / np.maximum(share, 1e-30))))
@@ -82,7 +82,7 @@ def example_of(case):
         patchwork.graph,
         evidence,
         np.int32(model.palette.at(numbering, evidence.colours)[0]),
-        np.int32(model.palette.at(numbering, patchwork.colours.reshape(len(patchwork.colours), -1)[:, pixels])[0]),
+        np.int32(model.palette.at(numbering, model.colours.reshape(len(model.colours), -1)[:, pixels])[0]),
         np.array(patches),
         np.array(shares),
         np.float32((truth[pixels] == strokes.values[:, None]) / odds[pixels]),

@@ -50,6 +50,22 @@ def rng():
 
 
 @pytest.fixture
+def small_tiles():
+    """Of 200 x 200 pixels, or about 34 x 34 x 34 voxels."""
+    import dask
+
+    with dask.config.set({"napari-markov.tile-pixels": 200**2}):
+        yield
+
+
+@pytest.fixture
+def all_large(monkeypatch, small_tiles):
+    """An image of a few hundred pixels a side counts as too large for memory."""
+    monkeypatch.setattr("napari_markov.core.lazy.LARGE", 300**2)
+    monkeypatch.setattr("napari_markov.files.chunks.SMALLEST_LEVEL", 128)
+
+
+@pytest.fixture
 def hill():
     """Smooth, and many cycles high."""
     y, x = np.mgrid[:70, :90]

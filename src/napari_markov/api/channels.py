@@ -8,8 +8,10 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_markov.chunked import is_chunked
 from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape
+from napari_markov.core.lazy import as_lazy, as_lazy_marks
 from napari_markov.core.options import AxisNumbers, Pictures
 from napari_markov.core.stacks import Stack, axis_numbers, check_spacing, voxel_sizes
 from napari_markov.core.volumes import Layout
@@ -30,7 +32,7 @@ ChannelAxis = Annotated[
 
 @dataclass(frozen=True)
 class Scene:
-    """Its arrays are in the kernels' layout."""
+    """Its arrays are in the kernels' layout. They are Dask arrays if the work is to go tile by tile."""
 
     layout: Layout
     channels: list[Array]
@@ -41,7 +43,9 @@ class Scene:
         return self.layout.inward(_same_shape(name, array, self.layout.given))
 
 
-def scene_of(image: Any, channels: Any, channel_axis: Any, mask: Any, spacing: Any, bytes_a_voxel: int) -> Scene:
+def scene_of(
+    image: Any, channels: Any, channel_axis: Any, mask: Any, spacing: Any, bytes_a_voxel: int, can_chunk: bool = False
+) -> Scene:
     shape = image_shape("image", image)
     stacked = () if channel_axis is None else axis_numbers("channel_axis", channel_axis, shape)
     stack = Stack(shape, tuple(axis for axis in range(len(shape)) if axis not in stacked))
@@ -52,13 +56,17 @@ def scene_of(image: Any, channels: Any, channel_axis: Any, mask: Any, spacing: A
         )
     check_spacing(spacing, stack)
     others = [] if channels is None else list(channels)
-    check_memory("image", shape, prod(stack.image_shape) * (bytes_a_voxel + 16 * (stack.count + len(others))))
-    values, layout = as_numbers("image", image), Layout(stack.image_shape)
+    lazily = can_chunk and is_chunked(image, Stack(stack.image_shape, tuple(range(len(stack.axes)))))
+    if not lazily:
+        needed = prod(stack.image_shape) * (bytes_a_voxel + 16 * (stack.count + len(others)))
+        check_memory("image", shape, needed, can_chunk=True)
+    numbers, marks = (as_lazy, as_lazy_marks) if lazily else (as_numbers, as_marks)
+    values, layout = numbers("image", image), Layout(stack.image_shape)
     planes = list(np.moveaxis(values, stacked[0], 0)) if stacked else [values]
-    planes += [_same_shape("channels", as_numbers("channels", other), layout.given) for other in others]
-    valid = np.ones(layout.shape, bool)
+    planes += [_same_shape("channels", numbers("channels", other), layout.given) for other in others]
+    valid = np.ones_like(layout.inward(planes[0]), bool, "C")
     if mask is not None:
-        valid &= layout.inward(_same_shape("mask", as_marks("mask", mask), layout.given))
+        valid &= layout.inward(_same_shape("mask", marks("mask", mask), layout.given))
     for plane in planes:
         if plane.dtype.kind == "f":
             valid &= np.isfinite(layout.inward(plane))

@@ -1,5 +1,6 @@
 """`classify`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -8,17 +9,17 @@ from numpy.typing import ArrayLike
 from napari_markov.api.channels import ChannelAxis, Channels, Scene, scene_of
 from napari_markov.api.denoise import denoise
 from napari_markov.api.method import AS_INPUT, PROBABILITIES, SIZES, Method, Output
-from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.arrays import Array, Bools
+from napari_markov.core.lazy import is_lazy, keeps_laziness
 from napari_markov.core.options import Choice, Number, Painting, Picture, Progress, Spacing, Switch, Workers, described
-from napari_markov.gibbs.intensities import Intensities
+from napari_markov.denoising.result import DenoiseResult
 from napari_markov.gibbs.results import ClassifyResult
 
 if TYPE_CHECKING:
     from napari_markov.core.job import Job
+    from napari_markov.gibbs.learning import Denoiser
 
 _WORKING_BYTES, _BYTES_A_CLASS = 50, 12
-_STRENGTH = 0.8  # of the denoiser: more blurs thin layers of tissue, and the field smooths too
-_SMALLEST_BACKGROUND = 9  # pixels; rounded noise makes lone zeros
 
 _IMAGE = Picture("An image or a volume, of one channel or several.", "image", colour=True)
 _CLASSES = Number(
@@ -38,6 +39,7 @@ _METHOD = Choice(
 
 
 @described
+@keeps_laziness
 def classify(
     image: Annotated[ArrayLike, _IMAGE],
     classes: Annotated[int, _CLASSES] = 3,
@@ -51,7 +53,7 @@ def classify(
     workers: Workers = None,
     progress: Progress = None,
 ) -> ClassifyResult:
-    """Divide an image into classes, such as tissues, without strokes.
+    """Divide an image into classes, such as tissues, without strokes. A Dask or Zarr image gives Dask arrays.
 
     Parameters
     ----------
@@ -75,31 +77,21 @@ def classify(
     ([100.0, 200.0, 300.0], True)
     """
     from napari_markov.core.job import start_job
-    from napari_markov.gibbs.classifying import Classification
 
     classes = int(classes)
-    scene = scene_of(image, channels, channel_axis, mask, spacing, _WORKING_BYTES + _BYTES_A_CLASS * classes)
-    inside = scene.valid if mask is not None else _without_background(scene, classes)
-    zeros = int(np.count_nonzero(scene.valid) - np.count_nonzero(inside))
-    count, shape = len(scene.channels), scene.layout.shape
-    labels, means = np.zeros(shape, np.uint8), np.full((classes, count), np.nan)
+    scene = scene_of(image, channels, channel_axis, mask, spacing, _WORKING_BYTES + _BYTES_A_CLASS * classes, True)
+    options = {"classes": classes, "bias": bias, "method": method, "workers": workers, "drops_zeros": mask is None}
+    denoised, zeros = partial(_denoised, scene.voxel, workers), None
     with start_job(workers, progress) as job:
-        box = _box_of(inside)
-        if inside.any():
-            inside = np.ascontiguousarray(inside[box])
-            part = job.part(0.5 / count)
-            cleaned = [_intensities(scene, channel[box], inside, bias, workers, part) for channel in scene.channels]
-            fractions, gains, found = Classification(cleaned, inside, scene.voxel, classes).run(method, job.part(0.5))
-            means = np.array([channel.original(column) for channel, column in zip(cleaned, found.T, strict=True)]).T
-            labels[box] = _likeliest(fractions)
+        if is_lazy(scene.valid):
+            from napari_markov.chunked.classifying import classify_lazily
+
+            *images, means = classify_lazily(scene.channels, scene.valid, scene.voxel, denoised, options, job)
         else:
-            fractions, gains = np.empty((classes, 0, 0, 0), np.float32), np.empty((count, 0, 0, 0), np.float32)
-    margins = [(0, 0), *((part.start, length - part.stop) for part, length in zip(box, shape, strict=True))]
-    fractions, gains = (
-        scene.layout.outward(np.pad(part, margins, constant_values=np.nan)) for part in (fractions, gains)
-    )
-    source, only = tuple(map(scene.layout.outward, scene.channels)), 0 if count == 1 else slice(None)
-    return ClassifyResult(scene.layout.outward(labels), fractions, gains[only], means[:, only], zeros, source)
+            *images, means, zeros = _in_memory(scene, denoised, options, job)
+    labels, fractions, gains = map(scene.layout.outward, images)
+    source, only = tuple(map(scene.layout.outward, scene.channels)), 0 if len(gains) == 1 else slice(None)
+    return ClassifyResult(labels, fractions, gains[only], means[:, only], zeros, source)
 
 
 CLASSIFY = Method(
@@ -111,47 +103,42 @@ CLASSIFY = Method(
         Output("corrected", "corrected", "The image without its bias.", units=AS_INPUT),
         SIZES,
     ),
+    takes_chunks=True,
 )
 
 
-def _intensities(
-    scene: Scene, channel: Array, inside: Bools, bias: bool, workers: int | None, job: "Job"
-) -> Intensities:
+def _denoised(voxel: Array, workers: int | None, channel: Array, inside: Bools, job: "Job") -> DenoiseResult:
+    from napari_markov.gibbs.classifying import STRENGTH
+
     axes = tuple(axis for axis in range(3) if inside.shape[axis] > 1) or (2,)
-    options: dict[str, Any] = {"axes": axes, "spacing": tuple(scene.voxel.tolist()), "workers": workers}
-    result = denoise(channel, mask=inside, method="fast", strength=_STRENGTH, progress=job.callback(), **options)
-    return Intensities(channel, result.image, inside, result.domain, bias)
+    options: dict[str, Any] = {"axes": axes, "spacing": tuple(voxel.tolist()), "workers": workers}
+    return denoise(channel, mask=inside, method="fast", strength=STRENGTH, progress=job.callback(), **options)
 
 
-def _without_background(scene: Scene, classes: int) -> Bools:
-    """Less the regions of exact zeros that reach the edge or no-data, unless too few levels would be left."""
-    from napari_markov.inference.regions import label_regions, region_sizes
+def _in_memory(
+    scene: Scene, denoised: "Denoiser", options: dict[str, Any], job: "Job"
+) -> tuple[Array, Array, Array, Array, int]:
+    """Labels, fractions, gains, means, and the number of zeros that were left out."""
+    from napari_markov.gibbs.background import has_fewer_levels, without_background
+    from napari_markov.gibbs.classifying import likeliest
+    from napari_markov.gibbs.learning import learn
 
-    blank = np.logical_and.reduce([channel == 0 for channel in scene.channels]) | ~scene.valid
-    if not blank.any() or (not blank.all() and _has_fewer_levels(scene.channels[0][~blank], classes)):
-        return scene.valid
-    regions, count = label_regions(blank)
-    is_background = np.zeros(count + 1, bool)
-    for axis in np.flatnonzero(np.greater(regions.shape, 1)):
-        is_background[regions.take([0, -1], axis)] = True
-    is_background[regions[~scene.valid]] = True
-    is_background &= region_sizes(regions, count) >= _SMALLEST_BACKGROUND
-    is_background[0] = False
-    return np.asarray(scene.valid & ~is_background[regions])
-
-
-def _has_fewer_levels(values: Array, count: int) -> bool:
-    return np.unique(values[:: values.size // 1000 | 1]).size < count and np.unique(values).size < count
+    classes, count, shape, inside = options["classes"], len(scene.channels), scene.layout.shape, scene.valid
+    if options["drops_zeros"] and not has_fewer_levels(scene.channels, inside, classes):
+        inside = without_background(scene.channels, inside)
+    zeros = int(np.count_nonzero(scene.valid) - np.count_nonzero(inside))
+    box, labels, means = _box_of(inside), np.zeros(shape, np.uint8), np.full((classes, count), np.nan)
+    fractions, gains = np.empty((classes, 0, 0, 0), np.float32), np.empty((count, 0, 0, 0), np.float32)
+    if inside.any():
+        inside, raws = np.ascontiguousarray(inside[box]), [channel[box] for channel in scene.channels]
+        coordinates = [np.linspace(-1, 1, length) for length in inside.shape]
+        model, fractions, gains = learn(raws, inside, scene.voxel, coordinates, denoised, options, job)
+        labels[box], means = likeliest(fractions), model.means()
+    margins = [(0, 0), *((part.start, length - part.stop) for part, length in zip(box, shape, strict=True))]
+    fractions, gains = (np.pad(part, margins, constant_values=np.nan) for part in (fractions, gains))
+    return labels, fractions, gains, means, zeros
 
 
 def _box_of(inside: Bools) -> tuple[slice, ...]:
     present = [np.flatnonzero(inside.any(axis=tuple({0, 1, 2} - {axis}))) for axis in range(3)]
     return tuple(slice(at[0], at[-1] + 1) if at.size else slice(0, 0) for at in present)
-
-
-def _likeliest(fractions: Floats) -> Array:
-    labels, most = np.zeros(fractions.shape[1:], np.uint8), np.full(fractions.shape[1:], -1, np.float32)
-    for label, shares in enumerate(fractions, 1):  # argmax along a first axis would copy them all
-        labels[shares > most] = label
-        np.fmax(most, shares, out=most)
-    return labels

@@ -1,14 +1,17 @@
 """`denoise`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_markov.api.method import AS_INPUT, Method, Output
-from napari_markov.api.noisy import AXES, DOMAIN, NOISE, noisy_stack, stack_of
+from napari_markov.api.noisy import AXES, DOMAIN, NOISE, Noisy, noisy_stack, spread_mask, stack_of
+from napari_markov.chunked import is_chunked
 from napari_markov.core.checks import as_numbers, check_memory, image_shape
+from napari_markov.core.lazy import as_lazy, as_lazy_marks, keeps_laziness
 from napari_markov.core.options import (
     Choice,
     Lengths,
@@ -20,7 +23,12 @@ from napari_markov.core.options import (
     Workers,
     described,
 )
+from napari_markov.core.stacks import Stack, check_spacing, voxel_sizes
 from napari_markov.denoising.result import DenoiseResult
+
+if TYPE_CHECKING:
+    from napari_markov.core.job import Job
+    from napari_markov.denoising.image import Settings
 
 _WORKING_BYTES, _RESULT_BYTES = 50, 12  # for each voxel of one image, and of the stack
 
@@ -58,6 +66,7 @@ _METHOD = Choice(
 
 
 @described
+@keeps_laziness
 def denoise(
     image: Annotated[ArrayLike, _IMAGE],
     *,
@@ -75,6 +84,8 @@ def denoise(
     progress: Progress = None,
 ) -> DenoiseResult:
     """Remove the noise from an MRI or SAR image or volume, or from each one in a stack.
+
+    A Dask or Zarr image gives Dask arrays.
 
     Parameters
     ----------
@@ -104,19 +115,58 @@ def denoise(
     from napari_markov.denoising.series import denoise_series
 
     shape = image_shape("image", image)
-    check_memory("image", shape, _WORKING_BYTES * prod(stack_of(shape, axes).image_shape) + _RESULT_BYTES * prod(shape))
-    values = as_numbers("image", image, complex_allowed=True)
-    noisy = noisy_stack(values, noise, domain, sigma, looks, coils, {"mask": mask}, spacing, axes)
-    if method == "icer" and (noisy.noise == "speckle" or coils > 1):
-        raise ValueError("method 'icer' is for Gaussian noise, or Rician noise of one coil: use the default method.")
-    settings = Settings(
-        noisy.noise, method, noisy.domain or "intensity", coils, float(strength), noisy.volumes.thickness
-    )
+    stack = stack_of(shape, axes)
+
+    def told(values: Any, mask: Any, spacing: Any, axes: Any) -> tuple[Noisy, Settings]:
+        noisy = noisy_stack(values, noise, domain, sigma, looks, coils, {"mask": mask}, spacing, axes)
+        if method == "icer" and (noisy.noise == "speckle" or coils > 1):
+            raise ValueError(
+                "method 'icer' is for Gaussian noise, or Rician noise of one coil: use the default method."
+            )
+        thickness = noisy.volumes.thickness
+        return noisy, Settings(noisy.noise, method, noisy.domain or "intensity", coils, float(strength), thickness)
+
     with start_job(workers, progress) as job:
+        if is_chunked(image, stack):
+            return _lazily(image, mask, stack, spacing, axes, told, {"sigma": sigma, "looks": looks}, workers, job)
+        needed = _WORKING_BYTES * prod(stack.image_shape) + _RESULT_BYTES * prod(shape)
+        check_memory("image", shape, needed, can_chunk=True)
+        noisy, settings = told(as_numbers("image", image, complex_allowed=True), mask, spacing, axes)
         if method != "icer":
             DENOISING.finish(job)
         level = looks if noisy.noise == "speckle" else sigma
         return denoise_series(noisy.values, noisy.valid, level, noisy.volumes, settings, job)
+
+
+def _lazily(
+    image: Any,
+    mask: Any,
+    stack: Stack,
+    spacing: Sequence[float] | None,
+    axes: Any,
+    told: Callable[..., tuple[Noisy, "Settings"]],
+    levels: dict[str, Any],
+    workers: int | None,
+    job: "Job",
+) -> DenoiseResult:
+    """The kind of noise is told from a sample of one image."""
+    from napari_markov.chunked.denoising import HALO, denoise_lazily, first_sample
+    from napari_markov.chunked.tiling import Tiling
+
+    check_spacing(spacing, stack)
+    values = as_lazy("image", image, complex_allowed=True)
+    valid = np.isfinite(values)
+    if mask is not None:
+        valid &= spread_mask("mask", as_lazy_marks("mask", mask), stack, axes)
+    sample, sizes = (
+        first_sample(values, valid, stack),
+        None if spacing is None else voxel_sizes(spacing, stack).tolist(),
+    )
+    noisy, settings = told(sample.arrays[0], sample.valid, sizes, None if axes is None else range(len(stack.axes)))
+    images = Stack(stack.shape, tuple(stack.axes[axis] for axis in noisy.volumes.stack.axes))
+    tiling = Tiling.over(images, HALO[max(sum(length > 1 for length in images.image_shape), 2)])
+    level = levels["looks" if noisy.noise == "speckle" else "sigma"]
+    return denoise_lazily(values, valid, level, tiling, noisy.spacing, settings, workers, job)
 
 
 DENOISE = Method(
@@ -132,4 +182,5 @@ DENOISE = Method(
         ),
     ),
     refuses={"phase": "is wrapped phase: unwrap it first, or denoise the complex data that it came from"},
+    takes_chunks=True,
 )

@@ -39,6 +39,7 @@ class Method:
     main: Output
     extras: tuple[Output, ...]
     refuses: Mapping[str, str] = field(default_factory=dict)  # roles that its source may not have, and why
+    takes_chunks: bool = False  # whether a lazy image gives a lazy result
 
     def outputs(self, extras: Collection[str]) -> list[Output]:
         return [self.main, *(extra for extra in self.extras if extra.title in extras)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools
-from napari_markov.core.checks import as_floats, as_marks, check_range, value_range
+from napari_markov.core.checks import as_floats, as_marks, check_range
 from napari_markov.core.options import AxisNumbers, Choice
 from napari_markov.core.stacks import Stack, check_spacing, is_stacked_last, named_axes
 
@@ -65,7 +65,7 @@ def noisy_stack(
 ) -> Noisy:
     """`masks` are non-zero where the data is valid, by the name of their argument."""
     from napari_markov.denoising.levels import looks_like_decibels
-    from napari_markov.denoising.series import Volumes, check_not_phase, kind_of_noise
+    from napari_markov.denoising.series import Volumes, check_not_phase, is_signed, kind_of_noise
 
     shape, stack = image.shape, stack_of(image.shape, axes)
     check_spacing(spacing, stack)
@@ -73,8 +73,7 @@ def noisy_stack(
     valid = np.isfinite(values)
     noise = _implied_noise(noise, values.dtype.kind == "c", domain, sigma, looks, coils)
     for name, marks in ((name, as_marks(name, mask)) for name, mask in masks.items() if mask is not None):
-        planes = Stack(shape, stack.axes[-marks.ndim :]) if axes is None and marks.ndim == 2 else stack
-        valid &= planes.spread(name, marks)
+        valid &= spread_mask(name, marks, stack, axes)
     if values.dtype.kind != "c":
         check_not_phase(values, valid)
     could_be_speckle = sigma is None and (len(stack.axes) < 3 or (axes is None and spacing is None))
@@ -83,12 +82,18 @@ def noisy_stack(
     if noise is None:
         noise = kind_of_noise(values, valid, Volumes(stack, spacing))
         noise = "rician" if noise == "speckle" and not could_be_speckle else noise
-        if stack.count > 1 and noise != "gaussian" and _is_signed(values, valid):  # in another image than the one tried
+        if stack.count > 1 and noise != "gaussian" and is_signed(values, valid):  # in another image than the one tried
             noise = "gaussian"
     if noise == "speckle" and axes is None and len(shape) == 3 and 1 not in shape:
         stack, spacing = Stack(shape, (0, 1) if is_stacked_last(shape) else (1, 2)), None
     _check_values(values, valid, noise, domain)
     return Noisy(values, valid, Volumes(stack, spacing), spacing, noise, domain)
+
+
+def spread_mask(name: str, marks: Array, stack: Stack, axes: Any) -> Array:
+    """Until the kind of noise says whether three axes are a stack, a plane may serve them."""
+    planes = Stack(stack.shape, stack.axes[-2:]) if axes is None and marks.ndim == 2 else stack
+    return planes.spread(name, marks)
 
 
 def _implied_noise(
@@ -110,13 +115,9 @@ def _implied_noise(
 
 
 def _check_values(values: Array, valid: Bools, noise: str, domain: str | None) -> None:
+    from napari_markov.denoising.series import is_signed
+
     if noise == "speckle" and domain != "dB" and np.count_nonzero(valid & (values < 0)) > 0.05 * valid.sum():
         check_range("image", values, valid, 0, np.inf, "speckle is never negative, so for decibels set domain to dB")
-    if noise == "rician" and _is_signed(values, valid):
+    if noise == "rician" and is_signed(values, valid):
         check_range("image", values, valid, 0, np.inf, "a magnitude is not negative, so set noise to gaussian")
-
-
-def _is_signed(values: Array, valid: Bools) -> bool:
-    """Interpolation leaves a magnitude a little below zero in places."""
-    lowest, highest = value_range(values, valid)
-    return lowest < -0.1 * max(highest, 0)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from napari_markov.api.method import Output
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_marks, as_numbers
+from napari_markov.core.lazy import as_lazy, as_lazy_marks
 from napari_markov.core.options import Number, Painting, Switch
 from napari_markov.core.stacks import Stack
 
@@ -60,11 +61,12 @@ def without_flat_axis(stack: Stack) -> Stack:
 
 
 def checked_inputs(
-    stack: Stack, phase: Any, coherence: Any, magnitude: Any, mask: Any, cuts: Any, reference: Any
+    stack: Stack, phase: Any, coherence: Any, magnitude: Any, mask: Any, cuts: Any, reference: Any, lazily: bool = False
 ) -> "Inputs":
     from napari_markov.unwrapping.survey import Inputs
 
-    values = as_numbers("phase", phase, complex_allowed=True)
+    numbers, marks = (as_lazy, as_lazy_marks) if lazily else (as_numbers, as_marks)
+    values = numbers("phase", phase, complex_allowed=True)
     if values.dtype.kind == "b":
         raise TypeError("phase must hold angles or complex numbers, got True and False.")
 
@@ -73,12 +75,20 @@ def checked_inputs(
 
     return Inputs(
         values,
-        spread("coherence", coherence, as_numbers),
-        spread("magnitude", magnitude, as_numbers),
-        spread("mask", mask, as_marks),
-        spread("cuts", cuts, as_marks),
-        spread("reference", reference, as_marks),
+        spread("coherence", coherence, numbers),
+        spread("magnitude", magnitude, numbers),
+        spread("mask", mask, marks),
+        spread("cuts", cuts, marks),
+        spread("reference", reference, marks),
     )
+
+
+def checked_period(period: float | None, phase: Array) -> float | None:
+    if phase.dtype.kind != "c":
+        return period and float(period)
+    if period is not None and not isclose(period, tau, rel_tol=1e-6):
+        raise ValueError(f"period must be unset for complex phase, which is in radians, got {period!r}.")
+    return tau
 
 
 def surveyed(
@@ -87,12 +97,8 @@ def surveyed(
     """`given` is the phase as it came, which tells integers under a mask from floats."""
     from napari_markov.unwrapping.survey import survey
 
-    if inputs.phase.dtype.kind == "c":
-        if period is not None and not isclose(period, tau, rel_tol=1e-6):
-            raise ValueError(f"period must be unset for complex phase, which is in radians, got {period!r}.")
-        period = tau
     integers = (given if isinstance(given, np.ndarray) else inputs.phase).dtype.kind in "iu"
-    return survey(inputs, images, period and float(period), integers, find_fill, job)
+    return survey(inputs, images, checked_period(period, inputs.phase), integers, find_fill, job)
 
 
 def default_solver(is_volume: bool, job: "Job") -> Callable[..., Any]:

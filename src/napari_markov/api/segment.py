@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from napari_markov.api.channels import ChannelAxis, Channels, Scene, scene_of
 from napari_markov.api.method import PROBABILITIES, SIZES, Method, Output
+from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.checks import as_numbers, check_memory
+from napari_markov.core.lazy import as_lazy, is_lazy, keeps_laziness
 from napari_markov.core.options import (
     Choice,
     Counts,
@@ -53,6 +55,7 @@ _NODES = Counts(
 
 
 @described
+@keeps_laziness
 def segment(
     image: Annotated[ArrayLike, _IMAGE],
     seeds: Annotated[ArrayLike, _SEEDS],
@@ -67,7 +70,7 @@ def segment(
     workers: Workers = None,
     progress: Progress = None,
 ) -> SegmentResult:
-    """Label a whole image or volume from a few strokes on each class.
+    """Label a whole image or volume from a few strokes on each class. A Dask or Zarr image gives Dask arrays.
 
     Parameters
     ----------
@@ -95,9 +98,18 @@ def segment(
     """
     from napari_markov.core.job import start_job
 
-    scene = scene_of(image, channels, channel_axis, mask, spacing, WORKING_BYTES)
-    strokes = strokes_on(scene, seeds)
+    scene = scene_of(image, channels, channel_axis, mask, spacing, WORKING_BYTES, can_chunk=method == "default")
     with start_job(workers, progress) as job:
+        if is_lazy(scene.valid):
+            from napari_markov.chunked.segmenting import segment_lazily
+
+            marks = scene.inward("seeds", as_lazy("seeds", seeds))
+            *arrays, classes = segment_lazily(
+                scene.channels, scene.valid, marks, scene.voxel, _strokes_in, workers, job
+            )
+            labels, probabilities, confidence = map(scene.layout.outward, arrays)
+            return SegmentResult(labels, probabilities, confidence, tuple(classes.tolist()))
+        strokes = strokes_on(scene, seeds)
         return apply_strokes(scene, model_of(scene, method, layers, nodes, job.part(0.5)), strokes, job.part(0.5))
 
 
@@ -110,14 +122,19 @@ SEGMENT = Method(
         PROBABILITIES,
         SIZES,
     ),
+    takes_chunks=True,
 )
 
 
 def strokes_on(scene: Scene, seeds: Any) -> "Strokes":
+    marks = as_numbers("seeds", seeds.filled(0) if np.ma.isMaskedArray(seeds) else seeds)
+    return _strokes_in(scene.inward("seeds", marks), None if scene.valid.all() else scene.valid)
+
+
+def _strokes_in(marks: Array, valid: Bools | None = None) -> "Strokes":
     from napari_markov.segmentation.strokes import Strokes
 
-    marks = as_numbers("seeds", seeds.filled(0) if np.ma.isMaskedArray(seeds) else seeds)
-    strokes = Strokes.find(scene.inward("seeds", marks), None if scene.valid.all() else scene.valid)
+    strokes = Strokes.find(marks, valid)
     if (count := strokes.values.size) > _MOST_CLASSES:
         raise ValueError(f"seeds has {count} different labels, and at most {_MOST_CLASSES} work: is it an image?")
     check_memory(f"seeds, with {count} classes,", marks.shape, count * (4 * marks.size + _BYTES_A_CLASS))
@@ -134,7 +151,7 @@ def model_of(scene: Scene, method: str, layers: int, nodes: Any, job: "Job") -> 
     SEGMENTING.finish(job)
     standard = standardise(scene.channels, scene.valid, scene.voxel, job.part(0.2))
     if method == "default":
-        return DefaultModel(standard, scene.voxel, job.part(0.8))
+        return DefaultModel.of(standard, scene.voxel, job.part(0.8))
     first, last = np.resize(nodes, 2)
     return DeepField(standard, scene.voxel, np.linspace(first, last, layers * (method == "dfrf")), job.part(0.8))
 

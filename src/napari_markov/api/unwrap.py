@@ -18,11 +18,13 @@ from napari_markov.api.phases import (
     FindFill,
     Period,
     checked_inputs,
+    checked_period,
     default_solver,
     surveyed,
     without_flat_axis,
 )
 from napari_markov.core.checks import check_memory, image_shape
+from napari_markov.core.lazy import is_lazy, keeps_laziness
 from napari_markov.core.options import (
     AxisNumbers,
     Choice,
@@ -102,6 +104,7 @@ _ITERATIONS = Number("For 'frey': rounds of message passing.", "iterations (frey
 
 
 @described
+@keeps_laziness
 def unwrap(
     phase: Annotated[ArrayLike, _PHASE],
     *,
@@ -125,7 +128,8 @@ def unwrap(
 ) -> UnwrapResult:
     """Unwrap the phase of an image or a volume, or of each one in a stack.
 
-    Arrays beside `phase` have its shape, or the shape of one image, which then serves the whole stack.
+    Arrays beside `phase` have its shape, or the shape of one image, which then serves the whole stack. A Dask
+    or Zarr phase gives Dask arrays.
 
     Parameters
     ----------
@@ -160,10 +164,21 @@ def unwrap(
     check_spacing(spacing, stack)
     images = without_flat_axis(stack)
     is_volume = len(images.axes) == 3
-    working = VOLUME_BYTES if is_volume else _WORKING_BYTES[method]
-    check_memory("phase", shape, working * prod(stack.image_shape) + _RESULT_BYTES * prod(shape))
-    inputs = checked_inputs(stack, phase, coherence, magnitude, mask, cuts, reference)
     periodic = _periodic_axes(wrap_around, stack, images)
+    tiling = None
+    if is_lazy(phase):
+        from napari_markov.chunked.tiling import Tiling
+        from napari_markov.chunked.unwrapping import HALO
+
+        whole = (
+            [images.axes[axis - (len(images.axes) == 1)] for axis in periodic] if method == _DEFAULT else images.axes
+        )
+        tiling = Tiling.over(images, HALO[2 + is_volume], whole if len(images.axes) > 1 else images.axes)
+    is_chunked = tiling is not None and tiling.tasks > 1
+    if not is_chunked:
+        working = VOLUME_BYTES if is_volume else _WORKING_BYTES[method]
+        check_memory("phase", shape, working * prod(stack.image_shape) + _RESULT_BYTES * prod(shape), can_chunk=True)
+    inputs = checked_inputs(stack, phase, coherence, magnitude, mask, cuts, reference, is_chunked)
     if method != _DEFAULT and is_volume:
         raise ValueError(
             f"method {method!r} unwraps planes only: give the two axes of one as axes, or use the default."
@@ -173,6 +188,22 @@ def unwrap(
             f"method {method!r} cannot use cuts or wrap_around: leave them out, or use the default method."
         )
     with start_job(workers, progress) as job:
+        if tiling is not None and is_chunked:
+            from napari_markov.chunked.unwrapping import unwrap_lazily
+
+            options = {
+                "period": checked_period(period, inputs.phase),
+                "looks": looks,
+                "wavelength": wavelength,
+                "wrap_around": tuple(axis - (len(images.axes) == 1) for axis in periodic) or None,
+                "spacing": tuple(voxel_sizes(spacing, stack)) if is_volume else None,
+                "method": method,
+                "schedule": schedule,
+                "iterations": iterations,
+                "find_fill": find_fill,
+                "workers": workers,
+            }
+            return unwrap_lazily(unwrap, inputs, tiling, options, job)
         found = surveyed(inputs, phase, images, period, find_fill, job.part(0.02))
         solver = default_solver(is_volume, job) if method == _DEFAULT else _baseline(method, schedule, iterations)
         settings = Settings(solver, looks, periodic, wavelength)
@@ -198,6 +229,7 @@ UNWRAP = Method(
         COMPONENTS,
         Output("residues", "residues", "The input's residues, 1 (red in the viewer) and -1 (blue).", labels=True),
     ),
+    takes_chunks=True,
 )
 
 

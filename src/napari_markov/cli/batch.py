@@ -13,14 +13,19 @@ import numpy as np
 from tqdm import tqdm
 
 from napari_markov.api.method import Method, Output
+from napari_markov.api.saving import save_outputs
 from napari_markov.cli import plan
+from napari_markov.core.lazy import is_lazy
 from napari_markov.core.options import Painting, Picture, Pictures, Scribbles, options_of
 from napari_markov.files.drawing import is_drawing, read_drawing
 from napari_markov.files.matching import check_same_grid
-from napari_markov.files.reading import checked_layout, read, read_dicom
+from napari_markov.files.names import beside
+from napari_markov.files.reading import checked_layout, is_dicom_folder, read, read_dicom
 from napari_markov.files.scan import FileError, Header, Scan
-from napari_markov.files.sizes import Sizes, write_sizes
-from napari_markov.files.writing import check_format, check_free, write
+from napari_markov.files.sizes import write_sizes
+from napari_markov.files.writing import check_format, check_free
+
+_SURVEY = 0.1  # the share of the progress that comes before streaming
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,12 @@ class Request:
     overwrite: bool
     width: int | None
     dtype: str | None
+    on_cluster: bool = False
+
+    @property
+    def lazy(self) -> bool | None:
+        """As `read` takes it."""
+        return (self.on_cluster or None) if self.method.takes_chunks else False
 
     def __post_init__(self) -> None:
         if (self.width is None) != (self.dtype is None):
@@ -78,7 +89,7 @@ def _show(bar: "tqdm[Any]", finished: int, fraction: float) -> None:
 def targets_for(request: Request, target: Path, protected: set[Path]) -> dict[Output, Path]:
     """The file for each output, checked before the work that it would waste."""
     main, *extras = request.method.outputs(request.extras)
-    targets = {main: target} | {extra: plan.beside(target, extra.title, extra.table) for extra in extras}
+    targets = {main: target} | {extra: beside(target, extra.title, ".csv" if extra.table else None) for extra in extras}
     for path in targets.values():
         spare(path, protected)
         check_free(path, request.overwrite)
@@ -99,7 +110,8 @@ def _run_one(
 ) -> str:
     method, described = request.method, options_of(request.method.function)
     role = next(iter(described))
-    scan = _series(source, role) if source.is_dir() else read(source, width=request.width, dtype=request.dtype)
+    layout: dict[str, Any] = {"width": request.width, "dtype": request.dtype, "lazy": request.lazy}
+    scan = _series(source, role) if is_dicom_folder(source) else read(source, **layout)
     check_format(targets[method.main], scan.header.grid)
     for path in targets.values():
         spare(path, scan.header.sources)
@@ -107,13 +119,14 @@ def _run_one(
     for (name, place), partner in companions.items():
         if partner is None:
             raise FileError(source, f"has no single partner among the files that --{name} matches")
-        beside = companion(request, name, partner, source, scan)
+        partner_scan = companion(request, name, partner, source, scan)
         for path in targets.values():
-            spare(path, beside.header.sources)
+            spare(path, partner_scan.header.sources)
         is_list = isinstance(described[name][0], Pictures)
-        given[name] = [*given[name][:place], beside.data] if is_list else beside.data
-    result = method.function(scan.data, **method.arguments(given, scan.header, request.extras), progress=progress)
-    save(request, result, scan.header, targets)
+        given[name] = [*given[name][:place], partner_scan.data] if is_list else partner_scan.data
+    arguments, first = method.arguments(given, scan.header, request.extras), _SURVEY if is_lazy(scan.data) else 1
+    result = method.function(scan.data, **arguments, progress=lambda done: progress(first * done))
+    save(request, result, scan.header, targets, lambda done: progress(first + (1 - first) * done))
     return str(result.summary())
 
 
@@ -122,17 +135,15 @@ def save(
     result: Any,
     source: Header,
     targets: Mapping[Output, Path],
+    progress: Callable[[float], object] = lambda _: None,
     sidecar: Mapping[str, Any] | None = None,
 ) -> None:
-    """The sidecar goes beside the main output."""
+    next(iter(targets.values())).parent.mkdir(parents=True, exist_ok=True)
+    size, workers = None if source.grid is None else source.grid.pixel_size, request.options.get("workers")
+    sizes = save_outputs(result, targets, source, size, request.overwrite, workers, progress, sidecar)
     for output, path in targets.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if output.table:
-            size = None if source.grid is None else source.grid.pixel_size
-            write_sizes(path, Sizes.measure(result.classes, result.memberships(), size), {}, request.overwrite)
-        else:
-            data, fields = getattr(result, output.attribute), sidecar if output is request.method.main else None
-            write(path, data, output.header(source), labels=output.labels, sidecar=fields, overwrite=request.overwrite)
+        if output.table and sizes is not None:
+            write_sizes(path, sizes, {}, request.overwrite)
 
 
 def _series(folder: Path, role: str) -> Scan:
@@ -146,10 +157,10 @@ def _series(folder: Path, role: str) -> Scan:
 
 
 def companion(request: Request, name: str, path: Path, source: Path, scan: Scan) -> Scan:
-    if path.is_dir():
+    if is_dicom_folder(path):
         found = _series(path, name)
     else:
-        found = read(path, width=scan.data.shape[-1], dtype=_raw_type(request, path, scan))
+        found = read(path, width=scan.data.shape[-1], dtype=_raw_type(request, path, scan), lazy=is_lazy(scan.data))
     parts = found.parts()
     found = next((part for part in parts if part.header.role == name), parts[0])
     if isinstance(options_of(request.method.function)[name][0], Scribbles) and is_drawing(path, found):

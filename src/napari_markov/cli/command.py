@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,8 +20,10 @@ _ECHOES = (
     "may be among them. Echo times come from the sidecars. The field is known only up to multiples of one over the "
     "echo spacing, and the one whose median is nearest zero is saved, with a BIDS sidecar."
 )
-_OUTPUT = "A file (.tif, .nii, .nii.gz, .npy, or ENVI's .img), or a folder, where each input keeps its kind of format."
+_OUTPUT = "A file (.tif, .nii, .nii.gz, .npy, .zarr, or ENVI's .img), or a folder, where inputs keep their formats."
+_SCHEDULER = "A Dask scheduler, such as tcp://host:8786. Its workers must have this package, and see the inputs."
 _WIDTH = "Pixels in a row, for an input with no header."
+_CONNECT_SECONDS = 10
 _DTYPE = "The type of such an input, such as float32 or complex64; '>f4' and '>c8' are big-endian."
 
 
@@ -46,15 +49,23 @@ def add_method(app: typer.Typer, method: Method, of_echoes: bool = False) -> Non
         width: int | None,
         dtype: str | None,
         also: Any = None,
+        scheduler: str | None = None,
         **typed: Any,
     ) -> None:
         from napari_markov.cli.batch import Request, run_batch
         from napari_markov.cli.fieldmap import run_fieldmap
 
         request = Request(
-            method, values_of(method.function, typed), _extras(method, also or []), overwrite, width, dtype
+            method,
+            values_of(method.function, typed),
+            _extras(method, also or []),
+            overwrite,
+            width,
+            dtype,
+            scheduler is not None,
         )
-        failures = (run_fieldmap if of_echoes else run_batch)(request, inputs, output)
+        with _cluster(scheduler):
+            failures = (run_fieldmap if of_echoes else run_batch)(request, inputs, output)
         if failures and len(inputs) > 1 and not of_echoes:
             typer.echo(f"{failures} of {len(inputs)} inputs failed.", err=True)
         raise typer.Exit(1 if failures else 0)
@@ -65,11 +76,24 @@ def add_method(app: typer.Typer, method: Method, of_echoes: bool = False) -> Non
         *flags_of(method.function, without=source),
         *[parameter("also", list[str] | None, typer.Option(metavar="NAMES", help=also))] * bool(method.extras),
         OVERWRITE,
+        *[parameter("scheduler", str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER))] * method.takes_chunks,
         parameter("width", int | None, typer.Option(metavar="N", help=_WIDTH)),
         parameter("dtype", str | None, typer.Option(metavar="TYPE", help=_DTYPE)),
     ]
     name, epilog = (method.main.title, _ECHOES) if of_echoes else (method.function.__name__, _PAIRING)
     register(app, method.function, command, parameters, epilog, name)
+
+
+def _cluster(address: str | None) -> AbstractContextManager[object]:
+    if address is None:
+        return nullcontext()
+    from distributed import Client
+
+    try:
+        client: AbstractContextManager[object] = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"--scheduler {address} does not answer as a Dask scheduler: {error}.") from error
+    return client
 
 
 def register(

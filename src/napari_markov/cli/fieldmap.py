@@ -11,7 +11,7 @@ from napari_markov.cli.batch import Request, companion, progress_bar, save, spar
 from napari_markov.core.options import Painting, options_of
 from napari_markov.files.matching import check_same_grid
 from napari_markov.files.names import echo_order, has_word
-from napari_markov.files.reading import read, read_dicom
+from napari_markov.files.reading import is_dicom_folder, read, read_dicom
 from napari_markov.files.scan import FileError, Header, Scan
 from napari_markov.files.sidecar import sidecar_beside
 from napari_markov.files.stacking import stack_scans
@@ -52,7 +52,7 @@ def _map_field(
     check_free(sidecar, request.overwrite)
     found = _read_all(request, inputs)
     phases = [each for each in found if each[1].header.role != "magnitude"]
-    if any(path.is_dir() for path in inputs):
+    if any(map(is_dicom_folder, inputs)):
         phases = [each for each in phases if each[1].header.role == "phase"]
     if not phases:
         raise FileError(inputs[0], "holds no phase: give the phase of each echo, or a phase difference")
@@ -78,7 +78,7 @@ def _map_field(
     with progress_bar(1) as bar:
         arguments = request.method.arguments(given, scan.header, request.extras)
         result = request.method.function(scan.data, **arguments, progress=lambda done: bar.update(done - bar.n))
-    save(request, result, scan.header, targets, _sidecar_fields(scan.header, result.summary()))
+    save(request, result, scan.header, targets, sidecar=_sidecar_fields(scan.header, result.summary()))
     return str(result.summary())
 
 
@@ -91,7 +91,9 @@ def _read_all(request: Request, paths: Sequence[Path]) -> list[Found]:
     return [
         (path, scan)
         for path in images
-        for scan in (read_dicom(path) if path.is_dir() else [read(path, width=request.width, dtype=request.dtype)])
+        for scan in (
+            read_dicom(path) if is_dicom_folder(path) else [read(path, width=request.width, dtype=request.dtype)]
+        )
     ]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from napari_markov.files.matching import partner_of
-from napari_markov.files.names import GEOTIFF, NIFTI, NUMPY, WRITABLE, extension, numbers, stem
+from napari_markov.files.names import GEOTIFF, NIFTI, NUMPY, WRITABLE, ZARR, extension, numbers, stem
 from napari_markov.files.reading import DICOM
 from napari_markov.files.scan import FileError
 
@@ -18,7 +18,7 @@ _SIDECARS = (".json", ".hdr", ".xml", ".rsc", ".ovr")
 def output_paths(inputs: Sequence[Path], output: str, ending: str) -> list[Path]:
     """The file given, or for a folder a name for each input."""
     target = Path(output)
-    is_folder = target.is_dir() or output.endswith(("/", os.sep))
+    is_folder = extension(target) not in ZARR and (target.is_dir() or output.endswith(("/", os.sep)))
     if extension(target) in WRITABLE and not is_folder:
         if len(inputs) > 1:
             raise ValueError(f"--output must be a folder for {len(inputs)} inputs, got {output}.")
@@ -40,13 +40,11 @@ def _distinct_names(inputs: Sequence[Path]) -> list[str]:
 
 
 def _format_for(source: Path) -> str:
+    if extension(source) in ZARR:
+        return ZARR[0]
     if source.is_dir() or extension(source) in DICOM:
         return NIFTI[0]
     return extension(source) if extension(source) in NIFTI + NUMPY else GEOTIFF[0]
-
-
-def beside(output: Path, name: str, is_table: bool) -> Path:
-    return output.with_name(f"{stem(output)}_{name}{'.csv' if is_table else extension(output)}")
 
 
 def companions(option: str, given: Sequence[str], inputs: Sequence[Path]) -> list[Path | None]:

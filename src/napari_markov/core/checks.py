@@ -34,6 +34,8 @@ def as_floats(values: Array) -> Array:
 def image_shape(name: str, data: Any) -> tuple[int, ...]:
     """Without loading a lazy array, which may yet be refused for its size."""
     shape = tuple(data.shape if hasattr(data, "shape") else as_numbers(name, data, complex_allowed=True).shape)
+    if np.isnan(shape).any():
+        raise ValueError(f"{name} has chunks of unknown size: call its compute_chunk_sizes first.")
     if not shape or 0 in shape:
         raise ValueError(f"{name} must be an image with at least one pixel, got shape {shape}.")
     return shape
@@ -59,11 +61,12 @@ def value_range(values: Array, valid: Bools) -> tuple[float, float]:
     return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
 
 
-def check_memory(name: str, shape: tuple[int, ...], needed: float) -> None:
+def check_memory(name: str, shape: tuple[int, ...], needed: float, can_chunk: bool = False) -> None:
     """Refuse a job of this many bytes before any of it is allocated."""
     available = psutil.virtual_memory().available
     if needed > available:
+        advice = "pass it as a Dask array, with the default method, to run it in chunks" if can_chunk else "crop it"
         raise ValueError(
             f"{name} of shape {shape} needs about {needed / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is "
-            "free: crop it, or run it in chunks of fewer images."
+            f"free: {advice}."
         )

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_markov.core.blas import single_threaded_blas
+from napari_markov.core.lazy import is_lazy
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -140,6 +141,8 @@ class Levels(Number):
         return f"a number of at least {self.minimum:g}, or an array of them"
 
     def accepts(self, value: Any) -> bool:
+        if is_lazy(value):
+            return True
         array = np.asarray(value)
         return array.dtype.kind in "iuf" and bool(array.size and ((array >= self.minimum) & (array < math.inf)).all())
 

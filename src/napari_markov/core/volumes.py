@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import prod
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,13 +30,13 @@ class Layout:
     def inward(self, array: Array) -> Array:
         """A view of an array that ends in the image's axes."""
         lead = array.ndim - len(self.given)
-        padded = array.reshape(array.shape[:lead] + self._padded)
+        padded = array[(*[slice(None)] * lead, *[None] * (3 - len(self.given)))]
         return padded.transpose(*range(lead), *(lead + axis for axis in self._order))
 
     def outward(self, array: Array) -> Array:
         lead = array.ndim - 3
-        restored = array.transpose(*range(lead), *(lead + np.argsort(self._order)))
-        return restored.reshape(array.shape[:lead] + self.given)
+        restored: Any = array.transpose(*range(lead), *(lead + np.argsort(self._order)).tolist())
+        return cast(Array, restored[(*[slice(None)] * lead, *[0] * (3 - len(self.given)))])
 
     def voxel(self, spacing: Sequence[float] | Array | None) -> Array:
         """The voxel's sides in units of its shortest. Along an axis of length one, that is 1."""

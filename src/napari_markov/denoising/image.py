@@ -1,6 +1,7 @@
 """One volume, sliced along its first axis: its no-data, its noise, and the filter in units of that noise."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -29,6 +30,7 @@ class Settings:
     coils: int
     strength: float
     thickness: float  # the slice spacing over the finest spacing
+    correlations: Sequence[tuple[float, ...]] | None = None  # of speckle, if they are not to be estimated
 
 
 def guess_noise(image: Array, valid: Bools, thickness: float) -> str:
@@ -47,9 +49,29 @@ def measure_level(image: Array, valid: Bools, settings: Settings) -> float:
         return 1.0 * (settings.noise == "speckle")
     if settings.noise != "speckle":
         return float(_sigma_of(image, measured, settings, even=True))
+    return _speckle_of(image, measured, settings)[1]
+
+
+def settle_noise(sample: Array, valid: Bools, settings: Settings) -> tuple[Settings, float | None]:
+    """What all the parts of an image are to share. The level is None if each must find its own, because it varies."""
+    measured = _measured(sample, valid, _zeroed(sample, valid), settings)
+    if not measured.any():
+        return settings, None
+    if settings.noise == "speckle":
+        return _speckle_of(sample, measured, settings)
+    sigma = _sigma_of(sample, measured, settings)
+    return settings, sigma if isinstance(sigma, float) else None
+
+
+def _speckle_of(image: Array, measured: Bools, settings: Settings) -> tuple[Settings, float]:
     logarithm, _ = _log_intensity(image, measured, settings)
-    patch = design_for(image.shape, settings.thickness).patch
-    return speckle.estimate_looks(logarithm, measured, patch, speckle.estimate_correlations(logarithm, measured))
+    patch, correlations = (
+        design_for(image.shape, settings.thickness).patch,
+        speckle.estimate_correlations(logarithm, measured),
+    )
+    return replace(settings, correlations=correlations), speckle.estimate_looks(
+        logarithm, measured, patch, correlations
+    )
 
 
 def denoise_image(image: Array, valid: Bools, level: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
@@ -107,9 +129,7 @@ def _denoise_additive(
 ) -> tuple[Array, Level]:
     if image.dtype.kind == "c":
         parts = image.real, image.imag
-        if sigma is None:
-            first, second = (_sigma_of(part, measured, settings) for part in parts)
-            sigma = (first + second) / 2
+        sigma = _sigma_of(image, measured, settings) if sigma is None else sigma
         real, imaginary = (_denoise_additive(part, measured, sigma, settings, job.part(0.5))[0] for part in parts)
         return real + 1j * imaginary, sigma
     sigma = _sigma_of(image, measured, settings) if sigma is None else sigma
@@ -135,6 +155,8 @@ def _denoise_additive(
 
 
 def _sigma_of(image: Array, measured: Bools, settings: Settings, even: bool = False) -> Level:
+    if image.dtype.kind == "c":
+        return (_sigma_of(image.real, measured, settings, even) + _sigma_of(image.imag, measured, settings, even)) / 2
     values, unit = _normalised(image, measured)
     blocks = measure_blocks(values, measured, design_for(image.shape, settings.thickness).patch)
     magnitude = magnitude_of(settings.coils) if settings.noise == "rician" else None
@@ -153,10 +175,8 @@ def _log_intensity(image: Array, measured: Bools, settings: Settings) -> tuple[F
 def _despeckle(image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
     gain, is_log = float(LOG_INTENSITY[settings.domain]), settings.domain == "dB"
     logarithm, centre = _log_intensity(image, measured, settings)
-    design, correlations = (
-        design_for(image.shape, settings.thickness),
-        speckle.estimate_correlations(logarithm, measured),
-    )
+    design = design_for(image.shape, settings.thickness)
+    correlations = settings.correlations or speckle.estimate_correlations(logarithm, measured)
     looks = (
         speckle.estimate_looks(logarithm, measured, design.patch, correlations)
         if looks is None

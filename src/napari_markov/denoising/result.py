@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from napari_markov.core.arrays import Array
+from napari_markov.core.lazy import is_lazy
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,14 @@ class DenoiseResult:
     @property
     def removed(self) -> Array:
         """The input less the result. Anatomy or terrain that shows here was taken for noise."""
-        return np.asarray(self.source - self.image)
+        return self.source - self.image
 
     def summary(self) -> str:
         """One line on what was found."""
-        levels = np.asarray(self.looks if self.sigma is None else self.sigma)
+        found = self.looks if self.sigma is None else self.sigma
+        if is_lazy(found):
+            return f"{self.noise.capitalize()} noise, of a level found for each part."
+        levels = np.asarray(found)
         low, high = levels.min(), levels.max()
         level = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
         return (

@@ -60,20 +60,31 @@ def _fullest(image: Array, valid: Bools, volumes: Volumes) -> tuple[Array, Bools
     return volumes.at(image, index), volumes.at(valid, index)
 
 
+def is_signed(values: Array, valid: Bools) -> bool:
+    """Interpolation leaves a magnitude a little below zero in places."""
+    lowest, highest = value_range(values, valid)
+    return lowest < -0.1 * max(highest, 0)
+
+
+def check_levels(levels: Array, stack: Stack, are_looks: bool) -> Array:
+    """A number, one for each image, or a map with the stack's shape."""
+    name, stacked = "looks" if are_looks else "sigma", stack.stacked_shape
+    if levels.shape in ((), stacked):
+        return levels
+    if are_looks or levels.shape not in (stack.shape, stack.image_shape):
+        forms = f"a number or have shape {stacked}" if stacked else "a number"
+        maps = f", or be a map of shape {stack.shape}" * (not are_looks)
+        raise ValueError(f"{name} must be {forms}{maps}; got shape {levels.shape}.")
+    return stack.spread(name, levels)
+
+
 def denoise_series(
     image: Array, valid: Bools, given: Any, volumes: Volumes, settings: Settings, job: Job
 ) -> DenoiseResult:
     """`given` is sigma or the looks, in any of the forms that a result has, or None."""
     stack, indices = volumes.stack, volumes.stack.indices()
-    name = "looks" if settings.noise == "speckle" else "sigma"
-    stacked = stack.stacked_shape
-    levels = None if given is None else np.asarray(given, float)
-    if levels is not None and levels.shape not in ((), stacked):
-        if name == "looks" or levels.shape not in (stack.shape, stack.image_shape):
-            forms = f"a number or have shape {stacked}" if stacked else "a number"
-            maps = f", or be a map of shape {stack.shape}" * (name == "sigma")
-            raise ValueError(f"{name} must be {forms}{maps}; got shape {levels.shape}.")
-        levels = stack.spread(name, levels)
+    is_speckle, stacked = settings.noise == "speckle", stack.stacked_shape
+    levels = None if given is None else check_levels(np.asarray(given, float), stack, is_speckle)
     clean = np.empty(stack.shape, image.dtype)
 
     def denoise_one(index: Index, part: Job) -> Level:
@@ -93,7 +104,7 @@ def denoise_series(
     if not valid.all():
         clean[~valid] = np.nan
     level = _gather(found, stacked, volumes, image.real.dtype)
-    sigma, looks = (None, level) if name == "looks" else (level, None)
+    sigma, looks = (None, level) if is_speckle else (level, None)
     return DenoiseResult(clean, settings.noise, settings.domain if sigma is None else None, sigma, looks, image)
 
 

@@ -1,5 +1,7 @@
 """Files that hold an array and no geometry: NumPy's, TIFFs of several pages, and flat binary with no header."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ import tifffile
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import check_memory
+from napari_markov.files.chunks import Box, in_chunks, wants_chunks
 from napari_markov.files.names import stem
 from napari_markov.files.scan import FileError, Header, Scan
 
@@ -22,21 +25,30 @@ def map_numpy(path: Path) -> Array:
     return mapped
 
 
-def read_numpy(path: Path) -> Scan:
-    return _load(path, map_numpy(path), Header())
+def read_numpy(path: Path, lazy: bool | None) -> Scan:
+    return _load(path, map_numpy, Header(), lazy)
 
 
-def read_raw(path: Path, width: int, dtype: np.dtype[np.generic]) -> Scan:
+def read_raw(path: Path, width: int, dtype: np.dtype[np.generic], lazy: bool | None) -> Scan:
     size, row = path.stat().st_size, width * dtype.itemsize
     if size % row:
         cause = f"has {size:,} bytes, which is no whole number of rows of {width} {dtype.name} values"
         raise FileError(path, cause)
-    return _load(path, np.memmap(path, dtype, "r", shape=(size // row, width)), Header(axes=(0, 1)))
+    return _load(path, partial(np.memmap, dtype=dtype, mode="r", shape=(size // row, width)), Header(axes=(0, 1)), lazy)
 
 
-def _load(path: Path, mapped: Array, header: Header) -> Scan:
+def _load(path: Path, mapping: Callable[[Path], Array], header: Header, lazy: bool | None) -> Scan:
+    mapped = mapping(path)
+    dtype = mapped.dtype.newbyteorder("=")
+    if wants_chunks(lazy, mapped.shape):
+        row = (*[1] * (mapped.ndim - 1), mapped.shape[-1])
+        return Scan(in_chunks(partial(_copy_of, mapping), path, mapped.shape, dtype, row), stem(path), header)
     check_memory(str(path), mapped.shape, mapped.nbytes)
-    return Scan(np.array(mapped, mapped.dtype.newbyteorder("=")), stem(path), header)
+    return Scan(np.array(mapped, dtype), stem(path), header)
+
+
+def _copy_of(mapping: Callable[[Path], Array], path: Path, box: Box) -> Array:
+    return np.array(mapping(path)[box])
 
 
 def read_pages(path: Path) -> Scan | None:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from napari_markov.core.arrays import Array
+from napari_markov.core.lazy import is_lazy
+from napari_markov.files import chunks
 from napari_markov.files.names import has_word
 
 _NAMES = "masks?|labels?|[ad]?seg|segmentation|seeds|scribbles|atlas|components|conncomp"
@@ -14,6 +16,12 @@ _GLANCE = 4096
 def as_labels(data: Array, name: str, declared: bool = False) -> Array | None:
     """The data as integers with zero at no-data, if it is a label map."""
     named = declared or has_word(name, _NAMES)
+    if is_lazy(data):  # too large to judge by anything but its name
+        return (
+            np.nan_to_num(data).astype(np.int32 if data.dtype.kind == "f" else data.dtype)
+            if named and _whole(chunks.glance(data))
+            else None
+        )
     glance = data.flat[:: data.size // _GLANCE | 1]
     if not _whole(glance) or (not named and np.unique(glance).size > _MANY) or not _whole(data):
         return None

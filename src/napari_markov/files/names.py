@@ -8,7 +8,8 @@ NIFTI = (".nii.gz", ".nii")
 GEOTIFF = (".tif", ".tiff")
 ENVI = (".img", ".bin", ".dat", ".envi", ".unw")
 NUMPY = (".npy",)
-WRITABLE = NIFTI + GEOTIFF + ENVI + NUMPY
+ZARR = (".zarr",)
+WRITABLE = NIFTI + GEOTIFF + ENVI + NUMPY + ZARR
 _ECHO_NUMBER = re.compile(r"(?<![a-z])(e|echo|te|phase|magnitude|mag)[-_ ]?(\d+)", re.I)
 
 
@@ -19,6 +20,11 @@ def extension(path: Path) -> str:
 
 def stem(path: Path) -> str:
     return path.name[: len(path.name) - len(extension(path))]
+
+
+def beside(path: Path, name: str, ending: str | None = None) -> Path:
+    """For another output of the same run."""
+    return path.with_name(f"{stem(path)}_{name}{ending or extension(path)}")
 
 
 def words(name: str) -> list[str]:

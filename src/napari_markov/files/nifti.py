@@ -1,5 +1,8 @@
 """NIfTI, through nibabel."""
 
+import base64
+import shutil
+import tempfile
 import zlib
 from dataclasses import dataclass, replace
 from math import prod, tau
@@ -15,6 +18,8 @@ from nibabel.spatialimages import HeaderDataError
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import check_memory
+from napari_markov.core.lazy import CHUNK_PIXELS, Lazy, is_lazy
+from napari_markov.files.chunks import Box, glance, in_chunks, wants_chunks
 from napari_markov.files.labels import as_labels
 from napari_markov.files.names import NIFTI, extension, stem
 from napari_markov.files.scan import FileError, Grid, PixelSize, Placement, Scan
@@ -27,6 +32,7 @@ _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 _BEST_COMPRESSION = 1032  # of deflate
 _SAME_PLACE = 0.05  # voxels
 _UNREADABLE = (ImageFileError, HeaderDataError, EOFError, OSError, zlib.error, ValueError, OverflowError)
+_unpacked: list[tempfile.TemporaryDirectory[str]] = []  # kept until the program ends, for lazy arrays to read
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +69,23 @@ class NiftiGrid:
             f"their corners lie up to {apart:.3g} mm apart" if apart > _SAME_PLACE * min(self.placement.scale) else None
         )
 
+    def to_json(self) -> dict[str, Any]:
+        return {"nifti_header": base64.b64encode(self.header.binaryblock).decode()}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "NiftiGrid":
+        block = base64.b64decode(fields["nifti_header"])
+        return cls(
+            (nibabel.Nifti1Header if len(block) == nibabel.Nifti1Header.sizeof_hdr else nibabel.Nifti2Header)(block)
+        )
+
     def from_stored(self, data: Array) -> Array:
-        volumes = data.reshape(*self._stored_shape, *(length for length in data.shape[3:] if length > 1), order="F")
-        return np.ascontiguousarray(orientations.apply_orientation(volumes, self._reordering).T)
+        """nibabel's own reorienting would load a Dask array."""
+        volumes = data[(..., *[None] * (3 - data.ndim))]
+        volumes = volumes.squeeze(tuple(axis for axis in range(3, data.ndim) if data.shape[axis] == 1))
+        flipped = volumes[tuple(slice(None, None, int(way)) for way in self._reordering[:, 1])]
+        turned = flipped.transpose(*np.argsort(self._reordering[:, 0]).tolist(), *range(3, volumes.ndim)).T
+        return turned if is_lazy(turned) else np.ascontiguousarray(turned)
 
     def to_stored(self, data: Array) -> Array:
         volumes: Array = orientations.apply_orientation(data.T, orientations.ornt_transform(_SHOWN, self._orientation))
@@ -85,25 +105,25 @@ class NiftiGrid:
         return np.asarray(orientations.ornt_transform(self._orientation, _SHOWN))
 
 
-def read_nifti(path: Path) -> Scan:
+def read_nifti(path: Path, lazy: bool | None = False) -> Scan:
     try:
         image: Any = nibabel.load(path)
     except _UNREADABLE as error:
         raise FileError(path, "is not a NIfTI file, or its header is damaged") from error
     _check_claims(path, image)
+    if not wants_chunks(lazy, image.shape):
+        check_memory(str(path), image.shape, 2 * prod(image.shape) * max(image.get_data_dtype().itemsize, 4))
+    grid, header = NiftiGrid(image.header), read_sidecar(path)
     try:
-        with ImageOpener(str(path)) as file:
-            proxy = type(image).from_stream(file.fobj).dataobj
-            scaled = (proxy.slope, proxy.inter) != (1, 0)
-            dtype = np.promote_types(proxy.dtype, np.float32) if scaled else proxy.dtype.newbyteorder("=")
-            data = np.asarray(proxy, dtype).copy("F")  # nibabel may have mapped the file, which a save can replace
-            if extension(path) == NIFTI[0]:
-                file.read()  # gzip checks its sum only at the end
+        stored = _in_chunks(path, image) if wants_chunks(lazy, image.shape) else _whole(path, image)
     except _UNREADABLE as error:
         raise FileError(path, f"is truncated or damaged: {error}") from error
-    grid, header = NiftiGrid(image.header), read_sidecar(path)
-    data = grid.from_stored(data)
-    if header.period == tau and data.dtype.kind != "c" and (abs(data) > 1.001 * tau).any():
+    data = grid.from_stored(stored)
+    if (
+        header.period == tau
+        and data.dtype.kind != "c"
+        and (abs(glance(data) if is_lazy(data) else data) > 1.001 * tau).any()
+    ):
         header = replace(header, period=None)  # scanner units under a sidecar that says radians, or unwrapped already
     declared = image.header.get_intent()[0] == "label"
     if (declared or header.role == "image") and (labels := as_labels(data, stem(path), declared)) is not None:
@@ -112,6 +132,40 @@ def read_nifti(path: Path) -> Scan:
     return Scan(
         data, stem(path), replace(header, grid=grid, axes=axes, spacing=grid.placement.scale, sources=(path.resolve(),))
     )
+
+
+def _type_of(proxy: Any) -> Any:
+    scaled = (proxy.slope, proxy.inter) != (1, 0)
+    return np.promote_types(proxy.dtype, np.float32) if scaled else proxy.dtype.newbyteorder("=")
+
+
+def _whole(path: Path, image: Any) -> Array:
+    with ImageOpener(str(path)) as file:
+        proxy = type(image).from_stream(file.fobj).dataobj
+        data = np.asarray(proxy, _type_of(proxy)).copy(
+            "F"
+        )  # nibabel may have mapped the file, which a save can replace
+        if extension(path) == NIFTI[0]:
+            file.read()  # gzip checks its sum only at the end
+    return data
+
+
+def _in_chunks(path: Path, image: Any) -> Lazy:
+    if extension(path) == NIFTI[0]:  # gzip cannot seek
+        _unpacked.append(tempfile.TemporaryDirectory(prefix="napari-markov-"))
+        with ImageOpener(str(path)) as packed, (path := Path(_unpacked[-1].name, "image.nii")).open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
+        _check_claims(path, image)
+    shape = image.shape[::-1]
+    unit = [1 if axis < len(shape) - 3 else length for axis, length in enumerate(shape)]
+    if len(shape) >= 3:
+        unit[-3] = min(unit[-3], max(8 * CHUNK_PIXELS // prod(shape[-2:]), 1))
+    return in_chunks(_read_box, path, shape, _type_of(image.dataobj), unit).T
+
+
+def _read_box(path: Path, box: Box) -> Array:
+    image: Any = nibabel.load(path, mmap=False)
+    return np.asarray(image.dataobj[box[::-1]]).T
 
 
 def _check_claims(path: Path, image: Any) -> None:
@@ -123,7 +177,6 @@ def _check_claims(path: Path, image: Any) -> None:
     claimed, size = image.dataobj.offset + prod(shape) * image.get_data_dtype().itemsize, path.stat().st_size
     if claimed > size * (_BEST_COMPRESSION if extension(path) == NIFTI[0] else 1):
         raise FileError(path, f"is truncated: its header claims {claimed:,} bytes, and the file has {size:,}")
-    check_memory(str(path), shape, 2 * prod(shape) * max(image.get_data_dtype().itemsize, 4))
 
 
 def upright_grid(shape: tuple[int, ...], scale: Array, translate: Array) -> NiftiGrid:

@@ -1,22 +1,28 @@
 """GeoTIFF, and the formats of SAR processors, through rasterio."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from math import hypot, prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio.control import GroundControlPoint
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.rpc import RPC
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import check_memory
+from napari_markov.core.lazy import Lazy
+from napari_markov.files.chunks import Box, halvings, in_chunks, wants_chunks
 from napari_markov.files.ground import ground_areas
 from napari_markov.files.labels import as_labels
-from napari_markov.files.names import ENVI, extension, stem
+from napari_markov.files.names import extension, stem
 from napari_markov.files.scan import FileError, Grid, Header, PixelSize, Placement, Role, Scan
 
 _FLAT_BINARY = ("ENVI", "ISCE", "ROI_PAC", "EHdr")
@@ -27,7 +33,9 @@ _LAYOUT = {
 }
 _WAVELENGTH_TAGS = ("WAVELENGTH_METRES", "WAVELENGTH", "RADAR_WAVELENGTH")
 _RADAR_BAND = (0.001, 2)  # metres; the same tags hold nanometres in optical products
+_WORTH_OVERVIEWS = 2**22  # pixels
 _SAME_PLACE = 0.05  # pixels
+_opening = threading.Lock()  # the filters of warnings are the whole process's
 
 
 class UnknownFormatError(FileError):
@@ -62,6 +70,25 @@ class RasterGrid:
             return PixelSize(abs(transform.determinant) * crs.linear_units_factor[1] ** 2, "m²")
         return PixelSize(ground_areas(transform, crs, self.shape), "m²")
 
+    def to_json(self) -> dict[str, Any]:
+        spelling: dict[str, Any] = {
+            "crs": lambda crs: crs.to_wkt() if crs else None,
+            "transform": lambda transform: list(transform[:6]),
+            "gcps": lambda points: [[p.row, p.col, p.x, p.y, p.z] for p in points],
+            "rpcs": lambda rpcs: rpcs.to_dict(),
+        }
+        return {"location": {name: spelling[name](value) for name, value in self.location.items()}}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any], shape: tuple[int, ...]) -> "RasterGrid":
+        reading: dict[str, Any] = {
+            "crs": lambda text: rasterio.CRS.from_wkt(text) if text else rasterio.CRS(),
+            "transform": lambda numbers: rasterio.Affine(*numbers),
+            "gcps": lambda rows: [GroundControlPoint(*row) for row in rows],
+            "rpcs": lambda numbers: RPC(**numbers),
+        }
+        return cls(shape, {name: reading[name](value) for name, value in fields["location"].items()})
+
     def difference(self, other: Grid) -> str | None:
         if not isinstance(other, RasterGrid):
             return "only one of them is NIfTI"
@@ -88,19 +115,21 @@ def _points(gcps: Any) -> list[tuple[float, ...]]:
 
 
 @contextmanager
-def _open(path: Path, *arguments: Any, **options: Any) -> Iterator[Any]:
-    with warnings.catch_warnings():
+def open_raster(path: Path, *arguments: Any, **options: Any) -> Iterator[Any]:
+    with _opening, warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)  # radar coordinates are no fault
-        with rasterio.open(path.absolute(), *arguments, **options) as dataset:
-            yield dataset
+        dataset = rasterio.open(path.absolute(), *arguments, **options)
+    with dataset:
+        yield dataset
 
 
 def is_ordinary_picture(path: Path) -> bool:
     """Whether a viewer that knows nothing of maps would lose nothing."""
     try:
-        with _open(path) as dataset:
+        with open_raster(path) as dataset:
             tags = [key for key in dataset.tags() if not key.startswith("TIFFTAG_")]
             plain = not (_location(dataset) or tags or any(dataset.descriptions)) and dataset.nodata is None
+            plain &= dataset.count > 1 or not wants_chunks(None, dataset.shape)
             return plain and "complex" not in dataset.dtypes[0] and not _is_band_stack(dataset)
     except RasterioError:
         return False
@@ -110,39 +139,68 @@ def _is_band_stack(dataset: Any) -> bool:
     return bool(dataset.count > 1 and dataset.colorinterp[0].name != "red")
 
 
-def read_raster(path: Path) -> Scan:
+def read_raster(path: Path, lazy: bool | None) -> Scan:
     opened = False
     try:
-        with _open(path) as dataset:
+        with open_raster(path) as dataset:
             opened = True
-            return _read_dataset(path, dataset)
+            return _read_dataset(path, dataset, lazy)
     except RasterioError as error:
         if not opened and "not recognized as" in str(error):
             raise UnknownFormatError(path, f"is not a {extension(path)} image, or its header is damaged") from error
         raise FileError(path, f"is truncated or damaged: {error.__cause__ or error}") from error
 
 
-def _read_dataset(path: Path, dataset: Any) -> Scan:
+def _read_dataset(path: Path, dataset: Any, lazy: bool | None) -> Scan:
     if not dataset.count:
         raise FileError(path, "holds several datasets and no image of its own: save the one you want as GeoTIFF")
     shape = (dataset.count, *dataset.shape)
     itemsize = max(4 if kind == "complex_int16" else np.dtype(kind).itemsize for kind in dataset.dtypes)
     _check_size(path, dataset, prod(shape) * itemsize)
-    check_memory(str(path), shape, 2 * prod(shape) * max(itemsize, 4))
-    data = _read_bands(dataset)
+    if wants_chunks(lazy, shape) or (lazy is None and dataset.overviews(1) and prod(shape) > _WORTH_OVERVIEWS):
+        data, *levels = (_level(path, dataset, factor) for factor in _factors(dataset))
+    else:
+        check_memory(str(path), shape, 2 * prod(shape) * max(itemsize, 4))
+        data, levels = _read_bands(dataset), []
     role: Role = "image"
     if dataset.driver in _FLAT_BINARY and extension(path) == ".cor" and dataset.count == 2:
         role = "magnitude and coherence"
     elif not any(dataset.units) and (labels := as_labels(data, stem(path))) is not None:
-        data, role = labels, "labels"
-    data = data[0] if len(data) == 1 else data
+        data, role, levels = labels, "labels", [np.nan_to_num(level).astype(labels.dtype) for level in levels]
+    data, *levels = (bands[0] if len(bands) == 1 else bands for bands in (data, *levels))
     tags = {key: value for key, value in dataset.tags(ns=dataset.driver).items() if key not in _LAYOUT} | dataset.tags()
     bands = list(zip(dataset.descriptions, map(dataset.tags, dataset.indexes), strict=True))
     grid = RasterGrid(dataset.shape, _location(dataset), dataset.nodata, bands)
     axes, units = (data.ndim - 2, data.ndim - 1), dataset.units[0] or tags.get("DATA_UNITS")
     sources = tuple(Path(name).resolve() for name in dataset.files)
     header = Header(grid, role, axes, wavelength=_wavelength(tags), units=units, tags=tags, sources=sources)
-    return Scan(data, stem(path), header)
+    return Scan(data, stem(path), header, tuple(levels))
+
+
+def _factors(dataset: Any) -> list[int]:
+    """Those of the file's overviews, and then halvings, for which GDAL skips pixels."""
+    factors = [1, *dataset.overviews(1)]
+    return factors + halvings(dataset.shape, 2 * factors[-1])
+
+
+def _level(path: Path, dataset: Any, factor: int) -> Lazy:
+    shape = (dataset.count, *(-(-length // factor) for length in dataset.shape))
+    dtype = _read_bands(dataset, window=((0, 1), (0, 1))).dtype
+    if _has_mask(dataset):
+        dtype = np.promote_types(dtype, np.float32)
+    return in_chunks(partial(_read_box, factor), path, shape, dtype, (1, *dataset.block_shapes[0]))
+
+
+def _read_box(factor: int, path: Path, box: Box) -> Array:
+    try:
+        with open_raster(path) as dataset:
+            window = tuple(
+                (s.start * factor, min(s.stop * factor, n)) for s, n in zip(box[1:], dataset.shape, strict=True)
+            )
+            shape = tuple(span.stop - span.start for span in box[1:])
+            return _read_bands(dataset, box[0], window=window, out_shape=shape)
+    except RasterioError as error:
+        raise FileError(path, f"is truncated or damaged: {error.__cause__ or error}") from error
 
 
 def _check_size(path: Path, dataset: Any, claimed: int) -> None:
@@ -159,19 +217,24 @@ def _check_size(path: Path, dataset: Any, claimed: int) -> None:
         raise FileError(path, f"is truncated: its header claims {claimed:,} bytes, and there are {size:,}")
 
 
-def _read_bands(dataset: Any) -> Array:
+def _has_mask(dataset: Any) -> bool:
+    return any(flags[0].name != "all_valid" for flags in dataset.mask_flag_enums)
+
+
+def _read_bands(dataset: Any, bands: slice = slice(None), **part: Any) -> Array:
     """In physical units, with NaN at no-data."""
-    data: Array = (
-        dataset.read() if len(set(dataset.dtypes)) == 1 else np.stack(list(map(dataset.read, dataset.indexes)))
-    )
-    missing = None
+    indexes, missing = dataset.indexes[bands], None
+    if len(set(dataset.dtypes)) == 1:
+        data: Array = dataset.read(indexes, **part)
+    else:
+        data = np.stack([dataset.read(index, **part) for index in indexes])
     if data.dtype.kind == "c" and dataset.nodata is not None:
         missing = data == dataset.nodata  # GDAL's own mask looks at the real part only
-    elif any(flags[0].name != "all_valid" for flags in dataset.mask_flag_enums):
-        missing = dataset.read_masks() == 0
+    elif _has_mask(dataset):
+        missing = dataset.read_masks(indexes, **part) == 0
     floats = np.promote_types(data.dtype, np.float32)
     if set(dataset.scales) != {1} or set(dataset.offsets) != {0}:
-        scales, offsets = (np.array(values, floats)[:, None, None] for values in (dataset.scales, dataset.offsets))
+        scales, offsets = (np.array(values, floats)[bands, None, None] for values in (dataset.scales, dataset.offsets))
         data = data * scales + offsets
     if missing is not None and missing.any():
         data = data.astype(floats, copy=False)
@@ -193,43 +256,3 @@ def _wavelength(tags: dict[str, str]) -> float | None:
             if key.upper() in _WAVELENGTH_TAGS and _RADAR_BAND[0] <= float(value) <= _RADAR_BAND[1]:
                 return float(value)
     return None
-
-
-def write_raster(path: Path, data: Array, header: Header) -> None:
-    bands = data.reshape(-1, *data.shape[-2:])
-    grid = header.grid if isinstance(header.grid, RasterGrid) else RasterGrid(bands.shape[1:], {})
-    bands, nodata = _mark_no_data(bands, grid.nodata)
-    # ENVI's header is named after the whole file name, so that it cannot replace the input's.
-    options = (
-        {"driver": "ENVI", "suffix": "add"} if extension(path) in ENVI else {"driver": "GTiff", "bigtiff": "if_safer"}
-    )
-    count, height, width = bands.shape
-    shape = {"count": count, "height": height, "width": width, "dtype": bands.dtype}
-    with _open(path, "w", nodata=nodata, **shape, **options, **grid.location) as dataset:
-        dataset.write(bands)
-        dataset.update_tags(**_still_true(header.tags, header.units))
-        if header.units:
-            dataset.units = [header.units] * count
-        for index, (description, tags) in enumerate(grid.bands if len(grid.bands) == count else [], 1):
-            dataset.set_band_description(index, description or "")
-            dataset.update_tags(index, **_still_true(tags, header.units))
-
-
-def _mark_no_data(bands: Array, nodata: float | None) -> tuple[Array, float | None]:
-    """The source's marker, unless valid data could be taken for it. Zero is an ordinary value of most results."""
-    if bands.dtype.kind in "iu":
-        limits = np.iinfo(bands.dtype)
-        return bands, nodata if nodata and limits.min <= nodata <= limits.max and nodata not in bands else None
-    if nodata and abs(nodata) <= float(np.finfo(bands.dtype).max) and nodata not in bands:
-        return np.where(np.isnan(bands), nodata, bands), nodata
-    return bands, np.nan if nodata is not None or np.isnan(bands).any() else None
-
-
-def _still_true(tags: Any, units: str | None) -> dict[str, str]:
-    """Without statistics, and the two names that rasterio takes for its own arguments."""
-    kept = {
-        key: value for key, value in tags.items() if not key.startswith("STATISTICS_") and key not in ("ns", "bidx")
-    }
-    if kept.pop("DATA_UNITS", None) and units:
-        kept["DATA_UNITS"] = units
-    return kept

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from napari_markov.core.options import Number
-from napari_markov.files.names import GEOTIFF, NIFTI, NUMPY, extension
+from napari_markov.files.names import GEOTIFF, NIFTI, NUMPY, ZARR, extension
 from napari_markov.files.scan import FileError, Scan
 
 DICOM = (".dcm", ".ima", ".dicom")
@@ -16,17 +16,23 @@ _HEADERS = (".hdr", ".xml", ".rsc")
 _SELF_DESCRIBING = (*GEOTIFF, ".vrt", ".png", ".jpg", ".jpeg")
 
 
-def read(path: str | PathLike[str], *, width: int | None = None, dtype: DTypeLike | None = None) -> Scan:
+def read(
+    path: str | PathLike[str], *, width: int | None = None, dtype: DTypeLike | None = None, lazy: bool | None = False
+) -> Scan:
     """Read an image with its geometry.
 
     Parameters
     ----------
     path : str or path
-        NIfTI; GeoTIFF, TIFF or PNG; an ENVI, ISCE, ROI_PAC or VRT raster; ``.npy``; or a folder of one DICOM series.
+        NIfTI; GeoTIFF, TIFF or PNG; an ENVI, ISCE, ROI_PAC or VRT raster; ``.npy``; ``.zarr``; or a folder
+        of one DICOM series.
     width : int, optional
         Pixels in a row of a flat binary file that has no header. A file that has one ignores it.
     dtype : data type, optional
         Of such a file, such as ``"complex64"``, or ``">f4"`` for big-endian floats.
+    lazy : bool or None
+        Give a Dask array, which reads on demand. None does so for a large file only. Zarr is always lazy; DICOM and
+        TIFFs of several pages never are.
 
     Returns
     -------
@@ -39,6 +45,10 @@ def read(path: str | PathLike[str], *, width: int | None = None, dtype: DTypeLik
         With one sentence that names the file and the cause.
     """
     path = Path(path)
+    if extension(path) in ZARR:
+        from napari_markov.files.stores import read_store
+
+        return read_store(path)
     if path.is_dir() or extension(path) in DICOM:
         first, *others = read_dicom(path)
         if others:
@@ -49,17 +59,17 @@ def read(path: str | PathLike[str], *, width: int | None = None, dtype: DTypeLik
     if extension(path) in NIFTI:
         from napari_markov.files.nifti import read_nifti
 
-        return read_nifti(path)
+        return read_nifti(path, lazy)
     from napari_markov.files import arrays
 
     if extension(path) in NUMPY:
-        return arrays.read_numpy(path)
+        return arrays.read_numpy(path, lazy)
     if extension(path) in GEOTIFF and (pages := arrays.read_pages(path)):
         return pages
     from napari_markov.files.raster import UnknownFormatError, read_raster
 
     try:
-        return read_raster(path)
+        return read_raster(path, lazy)
     except UnknownFormatError:
         if extension(path) in _SELF_DESCRIBING:
             raise
@@ -69,7 +79,11 @@ def read(path: str | PathLike[str], *, width: int | None = None, dtype: DTypeLik
             "has no header that gives its width and type (.hdr, .xml, .rsc or .vrt): add one, or give them to the "
             "command as --width and --dtype, or to read as width and dtype",
         )
-    return arrays.read_raw(path, *checked_layout(width, dtype))
+    return arrays.read_raw(path, *checked_layout(width, dtype), lazy)
+
+
+def is_dicom_folder(path: Path) -> bool:
+    return path.is_dir() and extension(path) not in ZARR
 
 
 def read_dicom(path: str | PathLike[str]) -> list[Scan]:

@@ -1,8 +1,9 @@
 """An image from a file, with what is needed to show it, process it and save results on its grid."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from math import tau
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -55,6 +56,8 @@ class Grid(Protocol):
 
     def difference(self, other: "Grid") -> str | None:
         """How another grid of the same shape lies elsewhere, if it does."""
+
+    def to_json(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -127,25 +130,36 @@ class Scan:
         the axes nearest to (superior, posterior, right), whatever its order on disk.
     name : str
     header : Header
+    levels : tuple of array
+        Coarser and coarser copies, if `data` is a Dask array and large.
     """
 
     data: Array = field(repr=False)
     name: str
     header: Header
+    levels: tuple[Array, ...] = field(default=(), repr=False)
+
+    def pyramid(self) -> Any:
+        """What a viewer's layer takes."""
+        return [self.data, *self.levels] if self.levels else self.data
 
     def parts(self) -> list["Scan"]:
         """Real images: complex data gives its magnitude and its phase, and a two-band coherence file its bands."""
 
-        def part(data: Array, role: Role, period: float | None = None) -> Scan:
+        def part(take: Callable[[Array], Array], role: Role, period: float | None = None) -> Scan:
+            data = take(self.data)
             units = "rad" if period else None
             header = replace(self.header, role=role, period=period, units=units, is_part=True)
             if header.axes is not None:
                 header = replace(header, axes=tuple(range(data.ndim - len(header.axes), data.ndim)))
-            return Scan(data, f"{self.name} {role}", header)
+            return Scan(data, f"{self.name} {role}", header, tuple(map(take, self.levels)))
 
         if self.data.dtype.kind == "c":
-            phase = np.where(self.data != 0, np.angle(self.data), np.nan)  # a zero has no phase
-            return [part(abs(self.data), "magnitude"), part(phase, "phase", tau)]
+            return [part(abs, "magnitude"), part(_phase_of, "phase", tau)]
         if self.header.role == "magnitude and coherence":
-            return [part(self.data[0], "magnitude"), part(self.data[1], "coherence")]
+            return [part(itemgetter(0), "magnitude"), part(itemgetter(1), "coherence")]
         return [self]
+
+
+def _phase_of(data: Array) -> Array:
+    return np.where(data != 0, np.angle(data), np.nan)  # a zero has no phase

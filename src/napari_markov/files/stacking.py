@@ -28,4 +28,6 @@ def stack_scans(paths: Sequence[Path], scans: Sequence[Scan]) -> Scan:
         echo_times=header.echo_times if len(times) == 1 else echo_times,
         sources=tuple(source for scan in scans for source in scan.header.sources),
     )
-    return Scan(np.stack([scan.data for scan in scans]), f"{first.name} (stack)", header)
+    alike = len({tuple(level.shape for level in scan.levels) for scan in scans}) == 1
+    levels = map(np.stack, zip(*(scan.levels for scan in scans), strict=True)) if alike else ()
+    return Scan(np.stack([scan.data for scan in scans]), f"{first.name} (stack)", header, tuple(levels))

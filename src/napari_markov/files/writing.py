@@ -2,21 +2,24 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_numbers
-from napari_markov.files.names import NIFTI, NUMPY, WRITABLE, extension
+from napari_markov.core.lazy import as_lazy, is_lazy
+from napari_markov.files.chunks import Sink
+from napari_markov.files.names import NIFTI, NUMPY, WRITABLE, ZARR, extension
 from napari_markov.files.scan import FileError, Grid, Header, Scan
 from napari_markov.files.sidecar import sidecar_beside
 
+_STORE_FILES = ("zarr.json", ".zgroup", ".zarray")
 _CACHES = (".aux.xml", ".ovr")  # what GDAL keeps beside a raster, and would trust over a new one
 
 
@@ -34,10 +37,10 @@ def write(
     Parameters
     ----------
     path : str or path
-        Its extension chooses the format: ``.nii``, ``.nii.gz``, ``.tif``, ``.npy``, or for ENVI ``.img``, ``.bin``,
-        ``.dat``, ``.envi`` or ``.unw``.
+        Its extension chooses the format: ``.nii``, ``.nii.gz``, ``.tif``, ``.npy``, ``.zarr``, or for ENVI
+        ``.img``, ``.bin``, ``.dat``, ``.envi`` or ``.unw``.
     data : array
-        Its last axes are those of ``like.data``; any before them are a stack.
+        Its last axes are those of ``like.data``; any before them are a stack. A Dask array is computed block by block.
     like : Scan or Header, optional
         Gives the voxel order, affine and units, or the CRS, transform or control points, no-data and tags.
     labels : bool, optional
@@ -47,19 +50,70 @@ def write(
     overwrite : bool
         Replace a file that exists.
     """
-    path, array = Path(path), as_numbers("data", data, complex_allowed=True)
+    array = (as_lazy if is_lazy(data) else as_numbers)("data", data, complex_allowed=True)
     header = like.header if isinstance(like, Scan) else like or Header()
     if labels is None:
         labels = array.dtype == bool or (array.dtype.kind in "iu" and header.role == "labels")
-    check_writable(path, overwrite)
-    check_format(path, header.grid)
-    spatial = header.grid.shape if header.grid else array.shape[-2:]
-    if array.ndim < 2 or not array.size or array.shape[-len(spatial) :] != spatial:
-        raise FileError(path, f"cannot hold data of shape {array.shape}: it must be an image on the grid {spatial}")
-    with whole_or_nothing(path, overwrite) as draft:
-        _write_draft(draft, _portable(array), header, labels)
-        if sidecar is not None:
-            sidecar_beside(draft).write_text(json.dumps(dict(sidecar), indent=2) + "\n", encoding="utf-8")
+    write_together([Image(Path(path), array, header, labels, sidecar)], overwrite)
+
+
+class Image(NamedTuple):
+    path: Path
+    data: Any
+    header: Header
+    labels: bool
+    sidecar: Mapping[str, Any] | None = None
+
+
+def write_together(
+    images: Sequence[Image],
+    overwrite: bool,
+    others: Sequence[Any] = (),
+    workers: int | None = None,
+    progress: Callable[[float], object] = lambda _: None,
+) -> list[Any]:
+    """No file appears until all are complete. Returns the `others`, computed in the same pass if they are lazy."""
+    for path, data, header, *_ in images:
+        check_writable(path, overwrite)
+        check_format(path, header.grid)
+        spatial = header.grid.shape if header.grid else data.shape[-2:]
+        if data.ndim < 2 or not data.size or data.shape[-len(spatial) :] != spatial:
+            raise FileError(path, f"cannot hold data of shape {data.shape}: it must be an image on the grid {spatial}")
+    with ExitStack() as drafts, ExitStack() as sinks_open:
+        arrays, sinks = [], []
+        for path, data, header, labels, sidecar in images:
+            draft, portable = drafts.enter_context(whole_or_nothing(path, overwrite)), _portable(data)
+            if sidecar is not None:
+                sidecar_beside(draft).write_text(json.dumps(dict(sidecar), indent=2) + "\n", encoding="utf-8")
+            if is_lazy(data) or extension(path) in ZARR:
+                arrays.append(as_lazy("data", portable, complex_allowed=True))
+                sinks.append(sinks_open.enter_context(_sink(draft, data.shape, portable.dtype, header, labels)))
+            else:
+                _write_draft(draft, portable, header, labels)
+        if not arrays:
+            return list(others)
+        from napari_markov.files.streaming import stream
+
+        return stream(arrays, sinks, others, workers, progress)
+
+
+@contextmanager
+def _sink(path: Path, shape: tuple[int, ...], dtype: Any, header: Header, labels: bool) -> Iterator[Sink]:
+    if extension(path) in ZARR:
+        from napari_markov.files.stores import store_sink
+
+        with store_sink(path, shape, dtype, header, labels) as sink:
+            yield sink
+    elif extension(path) in NIFTI + NUMPY:  # these are written in order, so the blocks wait in a scratch file
+        with tempfile.TemporaryFile(dir=path.parent) as scratch:
+            mapped = np.memmap(scratch, dtype, "w+", shape=shape)
+            yield mapped.__setitem__
+            _write_draft(path, mapped, header, labels)
+    else:
+        from napari_markov.files.raster_writing import raster_sink
+
+        with raster_sink(path, shape, dtype, header) as sink:
+            yield sink
 
 
 def _write_draft(path: Path, array: Array, header: Header, labels: bool) -> None:
@@ -75,7 +129,7 @@ def _write_draft(path: Path, array: Array, header: Header, labels: bool) -> None
             volume = array if array.ndim > 2 else array[None]
             nifti.write_nifti(path, volume, nifti.upright_grid(volume.shape[-3:], np.ones(3), np.zeros(3)), labels)
     else:
-        from napari_markov.files.raster import write_raster
+        from napari_markov.files.raster_writing import write_raster
 
         write_raster(path, array, header)
 
@@ -91,7 +145,7 @@ def check_writable(path: Path, overwrite: bool) -> None:
 
 
 def check_free(path: Path, overwrite: bool) -> None:
-    if path.is_dir():
+    if path.is_dir() and not (extension(path) in ZARR and any((path / name).exists() for name in _STORE_FILES)):
         raise FileError(path, "is a folder")
     if not overwrite and (path.exists() or path.is_symlink()):
         raise FileError(path, "exists already: choose another name, or allow it to be overwritten (--overwrite)")
@@ -99,7 +153,7 @@ def check_free(path: Path, overwrite: bool) -> None:
 
 def check_format(path: Path, grid: Grid | None) -> None:
     """Refuse a format that would drop the geometry. ``.npy`` is understood to have none."""
-    if is_volume(grid) and extension(path) not in NIFTI + NUMPY:
+    if is_volume(grid) and extension(path) not in NIFTI + NUMPY + ZARR:
         raise FileError(path, "cannot keep a volume's orientation: save as .nii or .nii.gz")
     if getattr(grid, "location", None) and extension(path) in NIFTI:
         raise FileError(path, "cannot keep a raster's georeferencing: save as .tif")
@@ -113,7 +167,12 @@ def _portable(array: Array) -> Array:
         return array.astype(np.uint8)
     if array.dtype == np.int8:
         return array.astype(np.int16)
-    if array.dtype.kind in "iu" and array.itemsize > 4 and -(2**31) <= array.min() <= array.max() < 2**31:
+    if (
+        array.dtype.kind in "iu"
+        and array.itemsize > 4
+        and not is_lazy(array)
+        and -(2**31) <= array.min() <= array.max() < 2**31
+    ):
         return array.astype(np.int32)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
@@ -122,7 +181,7 @@ def _portable(array: Array) -> Array:
 def whole_or_nothing(path: Path, overwrite: bool) -> Iterator[Path]:
     """A draft in a hidden folder beside the path. It and any header are renamed into place once complete."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".napari-markov-", dir=path.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=".napari-markov-unfinished-", dir=path.parent) as folder:
             draft = Path(folder, path.name)
             yield draft
             files = sorted(Path(folder).iterdir(), key=lambda file: file == draft)  # the data last
@@ -132,6 +191,8 @@ def whole_or_nothing(path: Path, overwrite: bool) -> Iterator[Path]:
             if overwrite:
                 for ending in _CACHES:
                     path.with_name(path.name + ending).unlink(missing_ok=True)
+            if path.is_dir():  # a store, which only renaming can replace at once
+                path.rename(Path(folder, "replaced"))
             for file in files:
                 file.replace(path.with_name(file.name))
     except OSError as error:

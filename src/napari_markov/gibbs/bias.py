@@ -1,10 +1,11 @@
 """A bias field: the exponential of a cubic polynomial over the mask's box."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from napari_markov.core.arrays import Array, Floats
-from napari_markov.core.volumes import Shape
 
 _DEGREE = 3
 _VOXELS_A_TERM = 200  # with fewer, the degree falls, so that it cannot follow the classes themselves
@@ -15,15 +16,16 @@ _MOST_STEP = 0.2  # in log gain
 class BiasModel:
     """Its coefficients are (channel, term). It is fitted at a sample of the voxels."""
 
-    def __init__(self, shape: Shape, sample: Array, wanted: list[bool]) -> None:
+    def __init__(self, coordinates: Sequence[Array], sample: Array, wanted: Sequence[bool]) -> None:
+        """`coordinates` run from -1 to 1 across the box, along each axis."""
         self._wanted = np.array(wanted)  # for each channel
-        self._axes = [legvander(np.linspace(-1, 1, length), _DEGREE) for length in shape]
+        axes, shape = [legvander(along, _DEGREE) for along in coordinates], tuple(map(len, coordinates))
         powers = np.array(sorted(np.ndindex(*np.minimum(shape, _DEGREE + 1)), key=sum)).reshape(-1, 3)
         degrees = powers.sum(axis=1)
         degree = max(d for d in range(_DEGREE + 1) if not d or np.sum(degrees <= d) * _VOXELS_A_TERM <= sample.size)
         self._powers = powers[(degrees > 0) & (degrees <= degree * any(wanted))].T
         places = np.unravel_index(sample, shape)
-        basis = np.prod([axis[at][:, p] for axis, at, p in zip(self._axes, places, self._powers, strict=True)], axis=0)
+        basis = np.prod([axis[at][:, p] for axis, at, p in zip(axes, places, self._powers, strict=True)], axis=0)
         self._centres = basis.mean(axis=0)  # the gain's geometric mean is 1; the classes' means hold the level
         self._basis = (basis - self._centres).astype(np.float32)
 
@@ -43,11 +45,18 @@ class BiasModel:
             steps[channel] = np.linalg.solve(normal, slope @ basis - stiffness * coefficients[channel])
         return np.asarray(coefficients + self._wanted[:, None] * np.clip(steps, -_MOST_STEP, _MOST_STEP))
 
-    def everywhere(self, coefficients: Array) -> Floats:
-        """(channel, voxel)"""
+    def polynomial(self, coefficients: Array) -> Floats:
+        """For each channel, the coefficient of each product of Legendre polynomials."""
         cube = np.zeros((len(coefficients), *(_DEGREE + 1,) * 3), np.float32)
         cube[:, *self._powers] = coefficients
         cube[:, 0, 0, 0] = -coefficients @ self._centres
-        z, y, x = (axis.astype(np.float32) for axis in self._axes)
-        logs = np.einsum("cijk,zi,yj->czyk", cube, z, y, optimize=True).reshape(len(cube), -1, _DEGREE + 1) @ x.T
-        return np.asarray(np.exp(logs, out=logs).reshape(len(cube), -1))
+        return cube
+
+
+def gains_of(polynomial: Floats, coordinates: Sequence[Array]) -> Floats:
+    """(channel, voxel)"""
+    z, y, x = (legvander(along, _DEGREE).astype(np.float32) for along in coordinates)
+    logs = (
+        np.einsum("cijk,zi,yj->czyk", polynomial, z, y, optimize=True).reshape(len(polynomial), -1, _DEGREE + 1) @ x.T
+    )
+    return np.asarray(np.exp(logs, out=logs).reshape(len(polynomial), -1))

@@ -1,5 +1,7 @@
 """A denoised channel as the values that are classified."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
@@ -9,37 +11,51 @@ _FARTHEST = 8  # times the range of the bulk
 _MANY_LEVELS, _MOST_FILL = 64, 0.25
 
 
-class Intensities:
-    """In units of the range of their bulk. Speckle that is not in decibels is taken as its logarithm."""
+@dataclass(frozen=True)
+class Scale:
+    """To units of the range of the bulk. Speckle that is not in decibels is taken as its logarithm."""
 
-    def __init__(self, raw: Array, clean: Array, inside: Bools, domain: str | None, bias: bool) -> None:
+    floor: float | None  # under that logarithm
+    low: float
+    high: float
+    unit: float
+    origin: float
+    has_bias: bool
+
+    @classmethod
+    def of(cls, clean: Array, informative: Bools, inside: Bools, domain: str | None, bias: bool) -> "Scale":
         """`domain` is None unless the noise is speckle."""
-        self.informative = inside & ~_fill(raw, inside)
-        self._is_logarithm = domain not in (None, "dB") and bool((clean > 0).any())
-        if self._is_logarithm:
-            clean = np.log(np.maximum(clean, np.min(clean, where=clean > 0, initial=np.inf)))
-        low, middle, high = np.quantile(_sample(clean, self.informative).astype(float), (0.01, 0.5, 0.99))
-        self._unit = float(high - low) or float(np.ptp(clean[inside])) or 1.0
+        is_logarithm = domain not in (None, "dB") and bool((clean > 0).any())
+        floor = float(np.min(clean, where=clean > 0, initial=np.inf)) if is_logarithm else None
+        low, middle, high = np.quantile(_additive(_sample(clean, informative), floor).astype(float), (0.01, 0.5, 0.99))
+        unit = float(high - low) or float(np.ptp(_additive(clean[inside], floor))) or 1.0
         # Far above zero for its contrast, a gain of a few percent would be all the picture.
-        self.has_bias = bool(bias and domain is None and -0.02 * self._unit < low < 5 * self._unit)
-        self._origin = 0.0 if self.has_bias else float(middle)
-        tame = np.clip(clean, float(low - _FARTHEST * self._unit), float(high + _FARTHEST * self._unit))
-        self.values: Floats = np.asarray((tame - self._origin) / self._unit, np.float32)
+        has_bias = bool(bias and domain is None and -0.02 * unit < low < 5 * unit)
+        return cls(floor, float(low), float(high), unit, 0.0 if has_bias else float(middle), has_bias)
+
+    def apply(self, clean: Array) -> Floats:
+        far = _FARTHEST * self.unit
+        tame = np.clip(_additive(clean, self.floor), self.low - far, self.high + far)
+        return np.asarray((tame - self.origin) / self.unit, np.float32)
 
     def original(self, values: Array) -> Array:
-        values = values * self._unit + self._origin
-        return np.asarray(np.exp(values) if self._is_logarithm else values)
+        values = values * self.unit + self.origin
+        return np.asarray(values if self.floor is None else np.exp(values))
+
+
+def _additive(values: Array, floor: float | None) -> Array:
+    return values if floor is None else np.log(np.maximum(values, floor))
 
 
 def _sample(values: Array, where: Bools) -> Array:
     return np.asarray(values[where][:: np.count_nonzero(where) // _SAMPLES | 1])
 
 
-def _fill(raw: Array, inside: Bools) -> Bools:
-    """One exact value at an end of varied data, such as the zeros in a mask that is wider than a stripped brain."""
+def is_informative(raw: Array, inside: Bools) -> Bools:
+    """All but one exact value at an end of varied data, such as the zeros in a mask wider than a stripped brain."""
     levels, counts = np.unique(_sample(raw, inside), return_counts=True)
     ends = [levels[end] for end in (0, -1) if 2 < counts[end] < _MOST_FILL * counts.sum()]
     fill = np.zeros(raw.shape, bool)
     for level in ends * (levels.size > _MANY_LEVELS):
         fill |= raw == level
-    return fill
+    return inside & ~fill

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.lazy import is_lazy
 from napari_markov.gibbs.prior import Prior
 
 
@@ -61,8 +63,8 @@ class ClassifyResult:
         one for each, along a new first axis.
     means : array
         Of each pure class without the bias, in the image's units; with several channels, a row for each class.
-    background : int
-        The exact zeros that were left out.
+    background : int or None
+        The exact zeros that were left out. They are not counted in a Dask array's tiles.
     source : tuple of array
         The input's channels.
     """
@@ -71,7 +73,7 @@ class ClassifyResult:
     probabilities: Floats = field(repr=False)
     bias: Floats = field(repr=False)
     means: Array
-    background: int
+    background: int | None
     source: tuple[Array, ...] = field(repr=False)
 
     @property
@@ -81,12 +83,12 @@ class ClassifyResult:
     @property
     def corrected(self) -> Array:
         """The image without its bias."""
-        return np.asarray(np.reshape(self.source, self.bias.shape) / self.bias)
+        return cast(Array, np.stack(self.source).reshape(self.bias.shape) / self.bias)
 
     @property
     def volumes(self) -> Array:
         """Of each class, in voxels, from the fractions."""
-        return np.array([np.nansum(shares, dtype=float) for shares in self.probabilities])
+        return cast(Array, np.nansum(self.probabilities, tuple(range(1, self.probabilities.ndim)), dtype=float))
 
     def memberships(self) -> Iterator[Array]:
         """Each class's share of each voxel."""
@@ -94,9 +96,11 @@ class ClassifyResult:
 
     def summary(self) -> str:
         """One line on what was found."""
-        if not self.labels.any():
+        if np.isnan(self.means).all():
             return "No voxel has data."
         means = ", ".join(f"{mean:.3g}" for mean in self.means.reshape(len(self.means), -1)[:, 0])
+        if is_lazy(self.bias):
+            return f"Means {means}."
         low, high = np.nanmin(self.bias), np.nanmax(self.bias)
         bias = f"bias {low:.2f} to {high:.2f}" if low < high else "no bias"
-        return f"Means {means}; {bias}." + f" {self.background:,} zeros are outside." * bool(self.background)
+        return f"Means {means}; {bias}." + (f" {self.background:,} zeros are outside." if self.background else "")

@@ -3,8 +3,20 @@
 import numpy as np
 
 from napari_markov.core.arrays import Array
+from napari_markov.core.lazy import is_lazy
+from napari_markov.files.chunks import glance
+from napari_markov.files.scan import Scan
 
 _SAMPLES = 100_000
+_THUMBNAIL = 2**22
+
+
+def thumbnail(scan: Scan) -> Array:
+    """The data, or as much of a lazy scan as is quick to read."""
+    if not is_lazy(scan.data):
+        return scan.data
+    coarsest = (scan.data, *scan.levels)[-1]
+    return np.asarray(coarsest) if coarsest.size <= _THUMBNAIL else glance(coarsest)
 
 
 def contrast_limits(data: Array, outliers: float = 0.2) -> tuple[float, float]:

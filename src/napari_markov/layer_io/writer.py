@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from napari_builtins.io import napari_write_image, napari_write_labels
 
+from napari_markov.core.lazy import is_lazy
 from napari_markov.files.names import GEOTIFF, NIFTI, WRITABLE, extension
 from napari_markov.files.nifti import upright_grid
 from napari_markov.files.scan import FileError, Header
@@ -29,14 +30,20 @@ def _reported(path: str, data: Any, settings: dict[str, Any], labels: bool) -> l
 
 
 def _write_layer(name: str, data: Any, settings: dict[str, Any], labels: bool) -> list[str]:
-    array = np.asarray(data[0] if settings.get("multiscale") else data)
+    array = data[0] if settings.get("multiscale") else data
+    array = array if is_lazy(array) else np.asarray(array)
     header = header_for(name, array.shape, settings) or Header()
     # napari's dialog has asked before replacing the name that was typed, but not one that is completed here.
     path, confirmed = Path(name), extension(Path(name)) in WRITABLE
+    is_streamed = is_lazy(array) and not settings.get("rgb")
     if not confirmed:
         path = Path(name + (NIFTI[0] if is_volume(header.grid) else GEOTIFF[0]))
-    if extension(path) in GEOTIFF and confirmed and (header.grid is None or is_volume(header.grid)):
-        return [(napari_write_labels if labels else napari_write_image)(name, array, settings)]
+    if (
+        extension(path) in GEOTIFF
+        and confirmed
+        and ((header.grid is None and not is_streamed) or is_volume(header.grid))
+    ):
+        return [(napari_write_labels if labels else napari_write_image)(name, np.asarray(array), settings)]
     if header.is_part and path.resolve() in header.sources:
         raise FileError(path, "holds more than this layer, which would be lost: choose another name")
     if settings.get("rgb"):

@@ -22,27 +22,40 @@ _WHITENING, _MOST_GAIN = 0.2, 3.0  # hue varies less than brightness, but says m
 
 def comparable_colours(standard: Standard, voxel: Array, job: Job) -> Floats:
     """Principal components, the strongest first, whose variances sum to one."""
-    is_volume = standard.values.shape[1] > 1
-    sigma = _BLUR_PER_NOISE[is_volume] * standard.noise_to_signal**0.75
+    values = smoothed(standard.values, standard.noise_to_signal, voxel, job.part(0.7))
+    return mixed(values, mixing_of(values, standard.sample), job.part(0.3))
+
+
+def smoothed(values: Floats, noise_to_signal: float, voxel: Array, job: Job) -> Floats:
+    is_volume = values.shape[1] > 1
+    sigma = _BLUR_PER_NOISE[is_volume] * noise_to_signal**0.75
     if is_volume or sigma < _LEAST_FLATTENED:
-        smoothed = smooth(standard.values, sigma / voxel, job.part(0.7))
-    else:
-        # A blur alone gives an edge the colour of any class between its two sides.
-        smoothed = smooth(without_spikes(standard.values), sigma / 2 / voxel, job.part(0.2))
-        noise = standard.noise_to_signal / np.hypot(standard.noise_to_signal, 1)
-        weights = _FLATTENING * noise * max(sigma, 1) ** 0.5 / voxel[1:]
-        job.part(0.5).divide(lambda channel, part: _flatten(channel[0], weights, part), list(smoothed))
-    sample = smoothed.reshape(len(smoothed), -1)[:, standard.sample]
-    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(sample)))
+        return smooth(values, sigma / voxel, job)
+    # A blur alone gives an edge the colour of any class between its two sides.
+    result = smooth(without_spikes(values), sigma / 2 / voxel, job.part(0.3))
+    weights = _FLATTENING * noise_to_signal / np.hypot(noise_to_signal, 1) * max(sigma, 1) ** 0.5 / voxel[1:]
+    job.part(0.7).divide(lambda channel, part: _flatten(channel[0], weights, part), list(result))
+    return result
+
+
+def mixing_of(values: Floats, sample: Array) -> Floats:
+    """A row for each component."""
+    rows = values.reshape(len(values), -1)
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(rows[:, sample])))
     variances, directions = np.maximum(variances[::-1], 1e-9)[:_MOST_CHANNELS], directions.T[::-1][:_MOST_CHANNELS]
     gains = np.minimum((variances[0] / variances) ** _WHITENING, _MOST_GAIN)
     matrix = np.ascontiguousarray(directions * gains[:, None] / max(np.sqrt(gains**2 @ variances), 0.1), np.float32)
-    job.part(0.3).map(lambda band: mix_band(smoothed, matrix, band), bands(smoothed.shape[1:]))
     count = len(matrix)
     # Grey that is stored as colour must give what grey gives. The sample may have missed a small coloured object.
-    while count > 1 and variances[count - 1] < _EMPTY**2 and np.nanmax(abs(smoothed[count - 1])) < 10 * _EMPTY:
+    while count > 1 and variances[count - 1] < _EMPTY**2 and np.nanmax(abs(matrix[count - 1] @ rows)) < 10 * _EMPTY:
         count -= 1
-    return smoothed if count == len(smoothed) else smoothed[:count].copy()
+    return matrix[:count]
+
+
+def mixed(values: Floats, matrix: Floats, job: Job) -> Floats:
+    """The values are used up."""
+    job.map(lambda band: mix_band(values, matrix, band), bands(values.shape[1:]))
+    return values if len(matrix) == len(values) else values[: len(matrix)].copy()
 
 
 def _flatten(plane: Floats, weights: Array, job: Job) -> None:

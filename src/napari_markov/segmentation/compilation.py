@@ -26,7 +26,7 @@ _IMAGE = np.random.default_rng(0).random((1, 1, 8, 8), np.float32)
 
 
 def rehearse_image(job: Job) -> DefaultModel:
-    return DefaultModel(standardise(list(_IMAGE), _IMAGE[0] >= 0, np.ones(3), job), np.ones(3), job)
+    return DefaultModel.of(standardise(list(_IMAGE), _IMAGE[0] >= 0, np.ones(3), job), np.ones(3), job)
 
 
 def rehearse_strokes(job: Job) -> None:

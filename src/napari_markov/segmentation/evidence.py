@@ -31,9 +31,11 @@ class Evidence:
     colours: Floats  # of the patches
 
 
-def gather_evidence(patchwork: Patchwork, terrain: Terrain, shades: Floats, strokes: Strokes, job: Job) -> Evidence:
-    graph, paint = patchwork.graph, Paint(patchwork, strokes, terrain.usual_contrast)
-    pixels = [strokes.sample(patchwork.colours[: len(shades)], k, SAMPLES) for k in range(strokes.values.size)]
+def gather_evidence(
+    patchwork: Patchwork, terrain: Terrain, colours: Floats, shades: Floats, strokes: Strokes, job: Job
+) -> Evidence:
+    graph, paint = patchwork.graph, Paint(patchwork, colours, strokes, terrain.usual_contrast)
+    pixels = [strokes.sample(colours[: len(shades)], k, SAMPLES) for k in range(strokes.values.size)]
 
     def of_class(k: int) -> tuple[Floats, ...]:
         return (

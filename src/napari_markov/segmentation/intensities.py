@@ -1,7 +1,7 @@
 """Channels in any units as standard values: of unit variance, with speckle made additive and far tails drawn in."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -26,31 +26,68 @@ _MAD = 0.6745  # the median absolute value of a standard normal
 
 
 @dataclass(frozen=True)
+class Scaling:
+    """Of one channel."""
+
+    dark: float | None  # added before taking logarithms, for speckle
+    window: tuple[float, float, float, float]  # as `_window` gives it
+    mean: float = 0
+    spread: float = 1
+
+    def apply(self, channel: Array, holes: Bools | None, result: Floats) -> None:
+        low, high, lowest, highest = self.window
+        width, channel = (high - low) or 1, _additive(as_floats(channel), self.dark)
+        channel = np.clip(channel if width < _WIDEST else channel.astype(float), lowest, highest)
+        np.divide(channel - low, width, out=result, casting="same_kind")
+        draw_in_tails(result.ravel())
+        result -= np.float32(self.mean)
+        result /= np.float32(self.spread)
+        if holes is not None:
+            result[holes] = np.nan
+
+
+@dataclass(frozen=True)
 class Standard:
     values: Floats  # (channel, plane, row, column), NaN at no-data
     sample: Array  # flat indices of valid pixels, spread over the image
+    scalings: list[Scaling]
+    noise: float  # its variance
     noise_to_signal: float
 
 
 def standardise(channels: Sequence[Array], valid: Bools, voxel: Array, job: Job) -> Standard:
-    values = np.empty((len(channels), *valid.shape), np.float32)
     corners = _squares(valid, voxel)
-    holes = None if valid.all() else ~valid
-    job.map(lambda k: _standardise(as_floats(channels[k]), holes, corners, values[k]), range(len(channels)))
+    scalings = [_scaling_of(channel, valid, corners) for channel in channels]
+    values = scaled(channels, valid, scalings, job)
     squares = values.reshape(len(values), -1)[:, corners]
     noise = float(np.mean([_noise_variance(square[:, np.isfinite(square).all(axis=0)]) for square in squares]))
-    return Standard(values, corners[0], _noise_to_signal(values, noise, voxel))
+    ratio = noise_to_signal([block_contrast(values, voxel)], noise, values.shape, voxel)
+    return Standard(values, corners[0], scalings, noise, ratio)
 
 
-def _noise_to_signal(values: Floats, noise: float, voxel: Array) -> float:
+def scaled(channels: Sequence[Array], valid: Bools, scalings: Sequence[Scaling], job: Job | None = None) -> Floats:
+    values, holes = np.empty((len(channels), *valid.shape), np.float32), None if valid.all() else ~valid
+    (job or Job()).map(lambda k: scalings[k].apply(channels[k], holes, values[k]), range(len(channels)))
+    return values
+
+
+def block_contrast(values: Floats, voxel: Array) -> Array:
+    """Of the squared means of small blocks: their number, their sum and the greatest."""
+    means = shrink(values, _block(values.shape, voxel), Job()).reshape(len(values), -1)
+    squares = np.mean(means[:, np.isfinite(means[0])] ** 2, axis=0)
+    return np.array([squares.size, squares.sum(), squares.max(initial=0)])
+
+
+def noise_to_signal(contrasts: Sequence[Array], noise: float, shape: tuple[int, ...], voxel: Array) -> float:
     """The signal is the image's variance, or the contrast of its most striking parts: a small object adds little."""
-    block = np.clip(np.rint(_BLOCK_SIDES[values.shape[1] > 1] / voxel), 1, values.shape[1:]).astype(np.int64)
-    means = shrink(values, block, Job()).reshape(len(values), -1)
-    means = means[:, np.isfinite(means[0])]
-    squares = np.mean(means**2, axis=0)
-    left = noise / block.prod()  # in a block's mean
-    striking = squares.max() - (1 + 2.2 * np.log(squares.size) / len(values) ** 0.5) * left
-    return float(np.sqrt(noise / max(squares.mean() - left, striking / _STRIKING, _LEAST_SIGNAL)))
+    (count, total, _), greatest = np.sum(contrasts, axis=0), np.max(contrasts, axis=0)[2]
+    left = noise / _block(shape, voxel).prod()  # in a block's mean
+    striking = greatest - (1 + 2.2 * np.log(count) / shape[0] ** 0.5) * left
+    return float(np.sqrt(noise / max(total / count - left, striking / _STRIKING, _LEAST_SIGNAL)))
+
+
+def _block(shape: tuple[int, ...], voxel: Array) -> Array:
+    return np.asarray(np.clip(np.rint(_BLOCK_SIDES[shape[1] > 1] / voxel), 1, shape[1:]), np.int64)
 
 
 def _squares(valid: Bools, voxel: Array) -> Array:
@@ -66,30 +103,25 @@ def _squares(valid: Bools, voxel: Array) -> Array:
     return np.array([first, first + steps[0], first + steps[1], first + steps[0] + steps[1]])
 
 
-def _standardise(channel: Array, holes: Bools | None, corners: Array, result: Floats) -> None:
-    pairs = channel[np.unravel_index(corners[:2], channel.shape)].astype(float)
-    if holes is not None:
-        channel = np.where(holes, pairs[0, 0], channel).astype(channel.dtype, copy=False)
-        pairs[1] = np.where(holes.ravel()[corners[1]], pairs[0], pairs[1])
-    if (dark := _speckle_floor(pairs)) is not None:
-        channel = np.log(np.maximum(channel, 0) + channel.dtype.type(dark))
-        pairs = np.log(np.maximum(pairs, 0) + dark)
-    low, high, lowest, highest = _window(np.sort(pairs[0]), channel)
-    width = (high - low) or 1
-    channel = np.clip(channel if width < _WIDEST else channel.astype(float), lowest, highest)
-    np.divide(channel - low, width, out=result, casting="same_kind")
-    draw_in_tails(result.ravel())
-    sample = result.ravel()[corners[0]]
-    result -= sample.mean()
-    result /= max(sample.std(), _LEAST_SPREAD)
-    if holes is not None:
-        result[holes] = np.nan
+def _scaling_of(channel: Array, valid: Bools, corners: Array) -> Scaling:
+    drawn = channel[np.unravel_index(corners[:2], channel.shape)]
+    pairs = np.where(valid.ravel()[corners[:2]], drawn, drawn[0]).astype(float)
+    dark = _speckle_floor(pairs)
+    ordered = np.sort(_additive(pairs[0], dark))
+    scaling = Scaling(dark, _window(ordered, lambda: _additive(as_floats(channel[valid]), dark)))
+    sample = np.empty(corners.shape[1], np.float32)
+    scaling.apply(drawn[0], None, sample)
+    return replace(scaling, mean=float(sample.mean()), spread=max(float(sample.std()), _LEAST_SPREAD))
 
 
-def _window(ordered: Array, channel: Array) -> tuple[float, float, float, float]:
+def _additive(values: Array, dark: float | None) -> Array:
+    return values if dark is None else np.log(np.maximum(values, 0) + values.dtype.type(dark))
+
+
+def _window(ordered: Array, everything: Callable[[], Array]) -> tuple[float, float, float, float]:
     """The values between the tails, and the limits beyond which all are alike."""
     low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
-    if low == high and (others := channel[channel != low]).size:
+    if low == high and (others := (values := everything())[values != low]).size:
         others = np.sort(others[:: others.size // _SAMPLES | 1])
         low, high = min(low, _quantile(others, 0.1)), max(high, _quantile(others, 0.9))
     elif (inner := ordered[(ordered > ordered[0]) & (ordered < ordered[-1])]).size > _SAMPLES // 50:

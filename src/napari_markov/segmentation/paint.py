@@ -16,8 +16,8 @@ _UNSEEN = 8  # one painted patch shows none of its class's variety, so this many
 class Paint:
     """Arrays over classes have the classes first. A patch's looks are its colour and its textures."""
 
-    def __init__(self, patchwork: Patchwork, strokes: Strokes, usual_contrast: float) -> None:
-        totals = strokes.totals(patchwork.colours, patchwork.owners, patchwork.block, patchwork.lattice.size)
+    def __init__(self, patchwork: Patchwork, colours: Floats, strokes: Strokes, usual_contrast: float) -> None:
+        totals = strokes.totals(colours, patchwork.owners, patchwork.block, patchwork.lattice.size)
         totals = totals[:, patchwork.used].transpose(0, 2, 1).copy()
         pixels = totals[:, -1]
         painted = totals[:, :-1] / np.maximum(pixels, 1)[:, None]

@@ -13,7 +13,7 @@ from napari_markov.core.job import Job
 from napari_markov.inference.encoding import Lattice, encode
 from napari_markov.inference.graphs import Graph
 from napari_markov.inference.smoothing import shrink
-from napari_markov.segmentation.colours import comparable_colours, fine_detail
+from napari_markov.segmentation.colours import fine_detail
 from napari_markov.segmentation.intensities import Standard
 
 # The number of patches is (first) * (pixels / (second)) ** (third), in a plane and in a volume.
@@ -28,7 +28,7 @@ _FORWARD = np.array(list(product((-1, 0, 1), repeat=3))[14:])  # the neighbourin
 
 @dataclass(frozen=True)
 class Patchwork:
-    colours: Floats  # of the pixels
+    shape: tuple[int, ...]  # of the image
     noise_to_signal: float
     lattice: Lattice
     centres: Floats  # the colours of all the lattice's nodes
@@ -44,19 +44,31 @@ class Patchwork:
 
     @property
     def is_volume(self) -> bool:
-        return bool(self.colours.shape[1] > 1)
+        return self.shape[0] > 1
 
 
-def patchwork_of(standard: Standard, voxel: Array, job: Job) -> Patchwork:
-    shape = standard.values.shape[1:]
+def lattice_of(shape: tuple[int, ...], voxel: Array) -> tuple[Lattice, Array]:
+    """And the sides of a block."""
     is_volume = shape[0] > 1
     typical, pixels, power = _PATCHES[is_volume]
     lattice = Lattice.over(shape, voxel, typical * (prod(shape) / pixels) ** power)
-    block = np.maximum(shape / lattice.cells // _BLOCKS_A_SIDE[is_volume], 1).astype(np.int64)
-    colours = comparable_colours(standard, voxel, job.part(0.3))
-    blocks = shrink(colours, block, job.part(0.1))
-    detail = shrink(fine_detail(standard.values, job.part(0.05)), block, job.part(0.05))
-    centres, owners = encode(blocks, lattice.places(shape, block), lattice, _ROUNDS, job.part(0.4))
+    return lattice, np.maximum(shape / lattice.cells // _BLOCKS_A_SIDE[is_volume], 1).astype(np.int64)
+
+
+def patchwork_of(standard: Standard, colours: Floats, voxel: Array, job: Job) -> Patchwork:
+    shape = colours.shape[1:]
+    _, block = lattice_of(shape, voxel)
+    blocks = shrink(colours, block, job.part(0.15))
+    detail = shrink(fine_detail(standard.values, job.part(0.1)), block, job.part(0.05))
+    return patchwork_from(blocks, detail, shape, standard.noise_to_signal, voxel, job.part(0.7))
+
+
+def patchwork_from(
+    blocks: Floats, detail: Floats, shape: tuple[int, ...], noise_to_signal: float, voxel: Array, job: Job
+) -> Patchwork:
+    """From the mean colour and the mean detail of each block of an image of this shape."""
+    is_volume, (lattice, block) = shape[0] > 1, lattice_of(shape, voxel)
+    centres, owners = encode(blocks, lattice.places(shape, block), lattice, _ROUNDS, job.part(0.8))
 
     side = (voxel * block / lattice.step).astype(np.float32)
     cell_of = lattice.nodes.T.copy()
@@ -72,10 +84,10 @@ def patchwork_of(standard: Standard, voxel: Array, job: Job) -> Patchwork:
     higher = lower + (_FORWARD @ [lattice.cells[1] * lattice.cells[2], lattice.cells[2], 1])[direction]
     contact, change = contacts[lower, direction].T.copy()
     number = np.cumsum(sums[:, 0] > 0, dtype=np.int32) - 1
-    job.advance(0.1)
+    job.advance(0.2)
     return Patchwork(
-        colours=colours,
-        noise_to_signal=standard.noise_to_signal,
+        shape=shape,
+        noise_to_signal=noise_to_signal,
         lattice=lattice,
         centres=centres,
         used=used,

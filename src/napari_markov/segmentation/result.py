@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class SegmentResult:
     @property
     def uncertainty(self) -> Floats:
         """From 0 where the label is certain to 1 where all are as likely. A stroke helps most where it is high."""
-        return np.asarray((1 - self.confidence) * np.float32(len(self.classes) / (len(self.classes) - 1)))
+        return cast(Floats, (1 - self.confidence) * np.float32(len(self.classes) / (len(self.classes) - 1)))
 
     def memberships(self) -> Iterator[Array]:
         """Each class's share of each pixel."""

@@ -21,18 +21,21 @@ class Strokes:
     @classmethod
     def find(cls, seeds: Array, valid: Bools | None) -> "Strokes":
         """Paint on no-data does not count."""
-        flat = (seeds if valid is None else np.where(valid, seeds, seeds.dtype.type(0))).ravel()
-        limits = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
-        labels = flat[limits[:-1]]
-        runs = np.flatnonzero((labels > 0) | (labels < 0))  # NaN is unmarked
-        values, classes = np.unique(labels[runs], return_inverse=True)
+        starts, ends, labels = _runs(seeds, valid)
+        values, classes = np.unique(labels, return_inverse=True)
         if (bad := values[(values < 0) | (values != np.floor(values)) | np.isinf(values)]).size:
             raise ValueError(f"seeds must hold whole numbers above 0, and 0 where nothing is painted, got {bad[0]}.")
         if values.size < 2:
             found = f"strokes of label {int(values[0])} only" if values.size else "no strokes"
             raise ValueError(f"seeds has {found}{' on valid pixels' * (valid is not None)}: {_ADVICE}.")
         whole = values.dtype if values.dtype.kind in "iu" else np.int32 if int(values[-1]) < 2**31 else np.int64
-        return cls(values.astype(np.dtype(whole).newbyteorder("=")), limits[runs], limits[runs + 1], classes)
+        return cls(values.astype(np.dtype(whole).newbyteorder("=")), starts, ends, classes)
+
+    @classmethod
+    def among(cls, values: Array, seeds: Array, valid: Bools) -> "Strokes":
+        """In part of an image whose classes are known."""
+        starts, ends, labels = _runs(seeds, valid)
+        return cls(values, starts, ends, np.searchsorted(values, labels))
 
     def sample(self, colours: Floats, index: int, most: int) -> Floats:
         """The colours of pixels spread evenly over one class's paint."""
@@ -56,6 +59,14 @@ class Strokes:
         """Make the painted pixels certain, among those from `first` that `winners` covers."""
         runs = slice(np.searchsorted(self.ends, first, "right"), np.searchsorted(self.starts, first + winners.size))
         impose_runs(self.starts[runs], self.ends[runs], self.classes[runs], first, winners, probabilities, confidence)
+
+
+def _runs(seeds: Array, valid: Bools | None) -> tuple[Array, Array, Array]:
+    flat = (seeds if valid is None else np.where(valid, seeds, seeds.dtype.type(0))).ravel()
+    limits = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
+    labels = flat[limits[:-1]]
+    runs = np.flatnonzero((labels > 0) | (labels < 0))  # NaN is unmarked
+    return limits[runs], limits[runs + 1], labels[runs]
 
 
 @kernel

@@ -6,7 +6,7 @@ from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.checks import value_range
 from napari_markov.inference.regions import label_regions
 
-_SENTINEL = 999  # the size of the smallest conventional marker, such as -9999 or 65535
+SENTINEL = 999  # the size of the smallest conventional marker, such as -9999 or 65535
 _MIN_PIXELS = 64
 _MIN_CORES = 12  # 2 x 2 squares of one value that such a region has, unless it is a thin line
 _CANDIDATES = 3
@@ -20,7 +20,7 @@ _RARE = 1e-3  # where neighbours are equal less often than this, any two equal t
 def remove_fill(values: Array, valid: Bools, in_a_stack: bool, seek_markers: bool) -> None:
     """Clear `valid` at sentinels, and in large connected regions of one value amid varying data."""
     for extreme in value_range(values, valid) if seek_markers else ():
-        if _SENTINEL <= abs(extreme) < np.inf:
+        if SENTINEL <= abs(extreme) < np.inf:
             low, high = value_range(values, valid & (values != extreme))
             far_from_the_rest = high > low and max(low - extreme, extreme - high) > (high - low) / 2
             if far_from_the_rest or (in_a_stack and low > high):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from napari_markov.core.arrays import Array, Ints
+from napari_markov.core.arrays import Array, Bools, Ints
 from napari_markov.core.job import Job
 from napari_markov.inference.elementary import CYCLE
 from napari_markov.inference.offsets import agree_on_offsets
@@ -15,6 +15,7 @@ from napari_markov.unwrapping.scene import Scene
 Heights = Callable[[Array], Array]  # the unwrapped phase at flat indices
 
 _RADIUS = 5  # of the patch on each bank to which a plane is fitted
+_COARSE_RADIUS, _LEAST_BANK = 2, 4  # in samples of a coarse grid
 _MOST_PAIRS = 2000  # beyond these, every pair of pieces gives up the same share of its votes
 _BATCH = 500  # patches fitted at once, which bounds the memory
 _RIDGE = 1e-3  # keeps the plane level in a direction in which the patch has no extent
@@ -33,10 +34,27 @@ def level_pieces(scene: Scene, guide: Guide, guide_cycles: Ints, cycles: Ints, j
         return guide.phase.take(pixels) + float(CYCLE) * guide_cycles.take(pixels)
 
     banks = pieces * scene.valid
-    cycles += offsets_across_gaps(banks, count, nearest_inside(scene.valid), heights, _RADIUS, job)[pieces]
+    cycles += _offsets_across_gaps(banks, count, nearest_inside(scene.valid), heights, _RADIUS, job)[pieces]
 
 
-def offsets_across_gaps(pieces: Ints, count: int, nearest: Ints, heights: Heights, radius: int, job: Job) -> Ints:
+def level_groups(groups: Array, heights: Array, count: int, job: Job) -> tuple[Ints, Bools, Array]:
+    """The cycles to add to each of `count` groups, from a coarse grid of their numbers (-1 for none) and heights.
+
+    Also returns which groups were large enough to be levelled, and at each sample the nearest such one's new height.
+    """
+    sizes = np.bincount(groups[groups >= 0], minlength=count)
+    is_level = sizes >= np.clip(sizes.max(initial=0), 1, _LEAST_BANK)
+    if not is_level.any():
+        return np.zeros(count, np.int32), is_level, np.zeros_like(heights)
+    numbers = np.cumsum(is_level, dtype=np.int32) * is_level
+    banks, lifts = np.append(numbers, np.int32(0))[groups], np.zeros(2, np.int32)
+    nearest = nearest_inside(banks > 0)
+    if numbers.max() > 1:
+        lifts = _offsets_across_gaps(banks, int(numbers.max()), nearest, heights.take, _COARSE_RADIUS, job)
+    return lifts[numbers] * is_level, is_level, (heights + CYCLE * lifts[banks].astype(np.float32)).take(nearest)
+
+
+def _offsets_across_gaps(pieces: Ints, count: int, nearest: Ints, heights: Heights, radius: int, job: Job) -> Ints:
     """The cycles to add to each piece of a plane or a volume. `pieces` are numbered from one, with zero in the gaps."""
     job.checkpoint()
     near, far = facing_pairs(pieces, nearest)

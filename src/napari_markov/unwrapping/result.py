@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from napari_markov.core.arrays import Array, Floats, Ints
+from napari_markov.core.lazy import is_lazy
 from napari_markov.core.stacks import Index, Stack
 
 
@@ -49,12 +50,14 @@ class UnwrapResult:
 
     def summary(self) -> str:
         """One line on what was found."""
-        valid = np.count_nonzero(np.isfinite(self.values))
-        if not valid:
-            return "No pixel is valid: check the mask, which must cover the data to keep."
         facts = ["Radians" if self.period == tau else f"Period {self.period:g}"]
         if self.looks is not None:
             facts.append(f"{self.looks:g} looks")
+        if is_lazy(self.values):
+            return ", ".join(facts) + "."
+        valid = np.count_nonzero(np.isfinite(self.values))
+        if not valid:
+            return "No pixel is valid: check the mask, which must cover the data to keep."
         if valid < self.values.size:
             facts.append(f"{100 - 100 * valid / self.values.size:.1f} % no-data")
         return ", ".join([*facts, f"{100 * np.count_nonzero(self.components) / valid:.1f} % reliable."])

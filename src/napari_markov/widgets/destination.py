@@ -43,14 +43,17 @@ class Destination:
         return found if self.is_preview else {"call": f"{self._call}.{output.attribute}", **found}
 
     def add(self, viewer: Any, result: Any, output: Output, style: Mapping[str, Any]) -> Layer:
-        """An image with no style of its own looks as the source does."""
-        data, name = getattr(result, output.attribute), f"{self._name} {output.title}"
+        """An image with no style of its own looks as the source does. A style may bring the `data`."""
+        style, name = dict(style), f"{self._name} {output.title}"
+        data = style.pop("data") if "data" in style else getattr(result, output.attribute)
+        multiscale = style.pop("multiscale", False)
         metadata = ({} if self.is_preview else self._metadata) | {RECORD: self.record(result, output)}
         if self._region is not None:
-            data, name = data[self._region.shown], f"{name} (preview)"
+            data, name = data[..., *self._region.shown], f"{name} (preview)"
         if header_in(metadata):
             metadata[HEADER] = output.header(self._header)
-        settings = with_axes(self._geometry, data.ndim, output.first_axis) | {"name": name, "metadata": metadata}
+        settings = with_axes(self._geometry, (data[0] if multiscale else data).ndim, output.first_axis)
+        settings |= {"name": name, "metadata": metadata, "multiscale": multiscale}
         layers = viewer.layers
         # Below any strokes, which would vanish under it.
         if output.labels:

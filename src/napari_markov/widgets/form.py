@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QPushButton, QWidge
 from superqt import QCollapsible
 
 from napari_markov.core.checks import as_marks
+from napari_markov.core.lazy import is_lazy
 from napari_markov.core.options import Option, Painting, Picture, Scribbles
 from napari_markov.layer_io import HEADER
 from napari_markov.widgets.choosing import Hints, candidates, likely_companion, likely_source
@@ -109,11 +110,11 @@ class Form(QWidget):
         chosen, shape = control.value, shape_of(source)[-self.spatial_ndim() :]
         if chosen is not None and not (lies_on(chosen, source) and shape_of(chosen)[-2:] == shape[-2:]):
             chosen = None
-        if not isinstance(chosen, Labels):
+        if not isinstance(chosen, Labels) or is_lazy(full_data(chosen)):
             has_classes = isinstance(control.option, Scribbles)
             marks = np.zeros(shape, np.uint8)
             if chosen is not None:
-                data = full_data(chosen)
+                data = np.asarray(full_data(chosen))
                 marks = np.nan_to_num(data).astype(np.int32) if has_classes else as_marks(name, data).astype(np.uint8)
             grid = with_axes(geometry_of(source if chosen is None else chosen), marks.ndim)
             chosen = self._viewer.add_labels(marks, name=name, opacity=1 if has_classes else 0.4, **grid)

@@ -9,13 +9,13 @@ from napari.layers import Labels, Layer
 from napari_markov.api.method import Method
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.stacks import axis_numbers
-from napari_markov.files.sizes import Sizes
+from napari_markov.files.scan import PixelSize
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.destination import Destination
 from napari_markov.widgets.layers import pixel_size_of, shape_of, world_steps
-from napari_markov.widgets.method_widget import MethodWidget, Outcome, Style, Work
+from napari_markov.widgets.method_widget import MethodWidget, Outcome, Style
+from napari_markov.widgets.preview import Region, region_on_show
 from napari_markov.widgets.size_table import SizeTable
-from napari_markov.widgets.task import Report
 
 
 class LabellingWidget(MethodWidget):
@@ -41,22 +41,20 @@ class LabellingWidget(MethodWidget):
         arguments.pop("spacing", None)
         return arguments | ({"spacing": spacing} if len(set(spacing)) > 1 else {})
 
-    def _arrays(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def _arrays(self, arguments: Mapping[str, Any], region: Region | None) -> dict[str, Any]:
         """napari makes a new Labels layer as large as all the channels. Paint on any of them counts."""
-        arrays, count = super()._arrays(arguments), self.form.spatial_ndim()
+        arrays, count = super()._arrays(arguments, region), self.form.spatial_ndim()
         for name, layer in arguments.items():
             if isinstance(layer, Labels) and layer.ndim == count + 1 == self.form.source.ndim:
                 arrays[name] = np.max(arrays[name], axis=0)
         return arrays
 
-    def _work(self, arrays: dict[str, Any]) -> Work:
-        work, size = super()._work(arrays), pixel_size_of(self.form.source, self.form.spatial_ndim())
+    def _region(self, arguments: Mapping[str, Any]) -> Region:
+        source = self.form.source
+        return region_on_show(self._viewer, source, None, whole=source.ndim - self.form.spatial_ndim())
 
-        def measured(report: Report) -> Outcome:
-            outcome = work(report)
-            return outcome._replace(sizes=Sizes.measure(outcome.result.classes, outcome.result.memberships(), size))
-
-        return measured
+    def _pixel_size(self) -> PixelSize | None:
+        return pixel_size_of(self.form.source, self.form.spatial_ndim())
 
     def _say(self, text: str, failed: bool = False) -> None:
         super()._say(text, failed)
@@ -68,7 +66,9 @@ class LabellingWidget(MethodWidget):
         (labels,) = (layer for layer in layers if isinstance(layer, Labels))
         if destination.inputs != self._named:
             self._named, self.size_table.names = destination.inputs, {}
-        if outcome.sizes is not None:
+        if outcome.sizes is None:
+            self.size_table.hide()
+        else:
             self.size_table.fill(
                 outcome.sizes, list(labels.colormap.map(np.array(outcome.sizes.classes, labels.dtype)))
             )

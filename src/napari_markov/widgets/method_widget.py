@@ -1,11 +1,13 @@
 """What every method's widget shares: its form, running, progress, cancelling, errors and adding layers."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from napari.layers import Layer
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QEvent, Qt, QTimer
@@ -21,21 +23,27 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_markov.api.method import Method, Output
+from napari_markov.api.method import SIZES, Method, Output
+from napari_markov.api.saving import save_outputs
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
+from napari_markov.core.lazy import is_lazy
 from napari_markov.core.options import Option, options_of
+from napari_markov.files.scan import PixelSize
 from napari_markov.files.sizes import Sizes
+from napari_markov.widgets import storing
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.controls import rich_tooltip
 from napari_markov.widgets.destination import Destination, console_call
 from napari_markov.widgets.form import Form
 from napari_markov.widgets.layers import full_data, header_of
-from napari_markov.widgets.preview import region_on_show
+from napari_markov.widgets.preview import Region, region_on_show
+from napari_markov.widgets.storing import is_large
 from napari_markov.widgets.task import Report, Task
 
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
 _PATIENCE = 0.2  # seconds; a bar for a shorter run would only flicker
+_SURVEY = 0.1  # the share of the progress that comes before streaming
 _MIN_WIDTH, _EXTRAS_IN_A_ROW = 360, 3
 
 # A widget with no parent would be left to Python's garbage collector. That may run on a worker thread,
@@ -54,6 +62,10 @@ class Outcome(NamedTuple):
 
 
 Work = Callable[[Report], Outcome]  # runs on another thread, so it touches no widget or layer
+
+
+def _beneath_first(outputs: Iterable[Output]) -> list[Output]:
+    return sorted(outputs, key=lambda output: not output.beneath)
 
 
 class MethodWidget(QWidget):
@@ -83,7 +95,9 @@ class MethodWidget(QWidget):
         self._previews: list[Layer] = []
         self.progress_bar, self.status = QProgressBar(), QLabel()
         self._lay_out()
-        self.preview_button.setVisible(previews)
+        self._always_previews = previews
+        self.form.offered.connect(self._offer_preview)
+        self._offer_preview()
         self.preview_button.clicked.connect(lambda: self._run(preview=True))
         self.run_button.clicked.connect(lambda: self._run(preview=False))
         self.cancel_button.clicked.connect(self._cancel)
@@ -113,7 +127,7 @@ class MethodWidget(QWidget):
             extras.addWidget(self.extras[extra.title], *divmod(place, _EXTRAS_IN_A_ROW))
         self.run_button.setToolTip("Add the result as new layers.")
         self.cancel_button.setToolTip("Stop, and add nothing.")
-        self.preview_button.setToolTip("Try the settings on the middle of the slice on show. The next run replaces it.")
+        self.preview_button.setToolTip("Try the settings on the middle of what is on show. The next run replaces it.")
         buttons.addWidget(self.preview_button, 1)
         buttons.addWidget(self.run_button, 2)
         buttons.addWidget(self.cancel_button, 1)
@@ -135,45 +149,94 @@ class MethodWidget(QWidget):
         layout.addWidget(scroll)
         self.setMinimumWidth(_MIN_WIDTH)
 
+    def _offer_preview(self) -> None:
+        source = next(iter(self.form.layers()), None)
+        self.preview_button.setVisible(self._always_previews or (source is not None and is_large(source)))
+
     def _add_below(self, above: QWidget, widget: QWidget) -> None:
         self._column.insertWidget(self._column.indexOf(above) + 1, widget)
 
     def _run(self, preview: bool = False, quietly: bool = False) -> None:
         """A quiet run looks busy only if it takes long."""
         try:
-            arguments = self.arguments()
+            arguments, source = self.arguments(), self.form.source
+            region = self._region(arguments) if preview else None
+            stores = self._stores() if not preview and self._method.takes_chunks and is_large(source) else None
         except ValueError as error:
             self._say(str(error), failed=True)
             return
-        source, arrays = self.form.source, self._arrays(arguments)
-        region = region_on_show(self._viewer, source, arguments.get("axes")) if preview else None
-        if region is not None:
-            arrays |= {name: region.cut(arrays[name]) for name, value in arguments.items() if isinstance(value, Layer)}
+        if stores == {}:
+            return
+        arrays = self._arrays(arguments, region)
+        work = self._work(arrays, preview) if stores is None else self._stored_work(arrays, stores)
         call = console_call(self._method.function.__name__, arguments)
         finish = partial(self._finish, Destination(source, call, region, arguments.get("seeds")))
-        self._task, self._started = Task(self, self._work(arrays), self._show_progress, finish), time.perf_counter()
+        self._task, self._started = Task(self, work, self._show_progress, finish), time.perf_counter()
         if not quietly:
             self._look_busy()
 
-    def _arrays(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def _region(self, arguments: Mapping[str, Any]) -> Region:
+        return region_on_show(self._viewer, self.form.source, arguments.get("axes"))
+
+    def _stores(self) -> dict[Output, Path]:
+        """Empty if the user declines."""
+        outputs = self._method.outputs([*self._wanted_extras(), SIZES.title])
+        chosen = storing.ask_for_store(self, f"{self.form.source.name} {outputs[0].title}.zarr")
+        return storing.stores_for(chosen, outputs) if chosen else {}
+
+    def _arrays(self, arguments: Mapping[str, Any], region: Region | None) -> dict[str, Any]:
         def data(value: Any) -> Any:
             if isinstance(value, list):
                 return list(map(data, value))
             return full_data(value) if isinstance(value, Layer) else value
 
-        return {name: data(value) for name, value in arguments.items()}
+        return {name: data(value) if region is None else region.cut(value) for name, value in arguments.items()}
 
-    def _computation(self, arrays: dict[str, Any]) -> Callable[[Report], Any]:
+    def _pixel_size(self) -> PixelSize | None:
+        return None
+
+    def _computation(self) -> Callable[[dict[str, Any], Report], Any]:
         function = self._method.function
-        return lambda report: function(**arrays, progress=report)
+        return lambda arrays, report: function(**arrays, progress=report)
 
-    def _work(self, arrays: dict[str, Any]) -> Work:
-        compute, style = self._computation(arrays), self._style
-        outputs = sorted(self._method.outputs(self._wanted_extras()), key=lambda output: not output.beneath)
+    def _work(self, arrays: dict[str, Any], preview: bool) -> Work:
+        """In memory."""
+        name, style, size = next(iter(arrays)), self._style, self._pixel_size()
+        outputs, compute = _beneath_first(self._method.outputs(self._wanted_extras())), self._computation()
+        measures, can_load = SIZES in self._method.extras and not preview, preview or not is_large(self.form.source)
 
         def work(report: Report) -> Outcome:
-            result = compute(report)
-            return Outcome(result, result.summary(), [(output, style(output, result)) for output in outputs])
+            loaded = {name: np.asarray(arrays[name])} if can_load and is_lazy(arrays[name]) else {}
+            result = compute(arrays | loaded, report)
+            sizes = Sizes.measure(result.classes, result.memberships(), size) if measures else None
+            return Outcome(result, result.summary(), [(output, style(output, result)) for output in outputs], sizes)
+
+        return work
+
+    def _stored_work(self, arrays: dict[str, Any], stores: dict[Output, Path]) -> Work:
+        function, style, size = self._method.function, self._style, self._pixel_size()
+        header = header_of(self.form.source)
+
+        def work(report: Report) -> Outcome:
+            result = function(**arrays, progress=lambda done: report(_SURVEY * done))
+            sizes = save_outputs(
+                result,
+                stores,
+                header,
+                size,
+                False,
+                arrays.get("workers"),
+                lambda done: report(_SURVEY + (1 - _SURVEY) * done),
+            )
+            shown = [
+                (output, *storing.reopened(output, stores[output]))
+                for output in _beneath_first(stores)
+                if not output.table
+            ]
+            summary = f"{result.summary()} Saved as {next(iter(stores.values()))}."
+            return Outcome(
+                result, summary, [(output, style(output, small) | data) for output, data, small in shown], sizes
+            )
 
         return work
 

@@ -23,10 +23,11 @@ class RestoreWidget(MethodWidget):
     def arguments(self) -> dict[str, Any]:
         return for_noisy_layer(super().arguments(), self.form.source)
 
-    def _computation(self, arrays: dict[str, Any]) -> Callable[[Report], Any]:
+    def _computation(self) -> Callable[[dict[str, Any], Report], Any]:
         self.plot.energies = []  # a new list, because a cancelled run may still add to the old
         self.plot.show()
-        return super()._computation(arrays | {"monitor": self.plot.energies.append})
+        compute, watched = super()._computation(), {"monitor": self.plot.energies.append}
+        return lambda arrays, report: compute(arrays | watched, report)
 
     def _show_progress(self, fraction: float) -> None:
         super()._show_progress(fraction)

@@ -25,6 +25,7 @@ from napari_markov.widgets.labelling import LabellingWidget
 from napari_markov.widgets.layers import layers_in
 from napari_markov.widgets.live import Memo, OwnLayers, Watch, fingerprint
 from napari_markov.widgets.method_widget import Outcome
+from napari_markov.widgets.storing import is_large
 from napari_markov.widgets.task import Report
 
 _HINTS = {"image": "image", "seeds": "seeds?|scribbles?|strokes?", "mask": "mask"}
@@ -82,7 +83,9 @@ class SegmentWidget(LabellingWidget):
             seeds.selected_label = label or min(int(np.max(seeds.data)) + 1, np.iinfo(seeds.dtype).max)
 
     def _follow(self) -> None:
-        self._watch.follow(self.form.layers())
+        layers = self.form.layers()
+        self._watch.follow(layers)
+        self.live.setEnabled(not layers or not is_large(layers[0]))
 
     def _toggle_live(self) -> None:
         self._own.forget()
@@ -95,7 +98,7 @@ class SegmentWidget(LabellingWidget):
         self._changed()
 
     def _changed(self) -> None:
-        if self.live.isChecked():
+        if self.live.isChecked() and self.live.isEnabled():
             self._soon.start(0)
 
     def _request(self) -> Any:
@@ -108,7 +111,7 @@ class SegmentWidget(LabellingWidget):
         return arguments, contents, self._wanted_extras()
 
     def _update(self) -> None:
-        if self.live.isChecked() and self._request() != self._requested:
+        if self.live.isChecked() and self.live.isEnabled() and self._request() != self._requested:
             self.form.keep_choices()
             self._run(quietly=True)
 
@@ -116,17 +119,19 @@ class SegmentWidget(LabellingWidget):
         """One at a time, so that the model that a superseded run was making is not lost."""
         if self._task is None:
             self._requested, self._superseded = self._request(), threading.Event()
-            super()._run(quietly=quietly)
+            super()._run(preview, quietly)
         else:
             self._superseded.set()
             if not quietly:
                 self._look_busy()
 
-    def _computation(self, arrays: dict[str, Any]) -> Callable[[Report], SegmentResult]:
-        memo, superseded, given = self._model, self._superseded, _DEFAULTS | arrays
-        seeds, workers = given.pop("seeds"), given.pop("workers")
+    def _computation(self) -> Callable[[dict[str, Any], Report], SegmentResult]:
+        memo, superseded = self._model, self._superseded
 
-        def compute(report: Report) -> SegmentResult:
+        def compute(arrays: dict[str, Any], report: Report) -> SegmentResult:
+            given = _DEFAULTS | arrays
+            seeds, workers = given.pop("seeds"), given.pop("workers")
+
             def unless_superseded(fraction: float) -> None:
                 if superseded.is_set():
                     raise CancelledError
@@ -160,12 +165,14 @@ class SegmentWidget(LabellingWidget):
         active = layers.selection.active
         if not self.live.isChecked():
             self._own.forget()
-        placed, colours = [], seeds.colormap if isinstance(seeds, Labels) else _LABEL_COLOURS
-        for output, style in outcome.layers:
-            if output.labels:
-                style = style | {"colormap": colours.model_copy(update={"use_selection": False})}
-            placed.append(self._own.put(destination, outcome.result, output, style))
-        self._own.drop_all_but(placed)
+        colours = seeds.colormap if isinstance(seeds, Labels) else _LABEL_COLOURS
+        own = {"colormap": colours.model_copy(update={"use_selection": False})}
+        styled = [(output, style | own if output.labels else style) for output, style in outcome.layers]
+        if self.live.isEnabled():
+            placed = [self._own.put(destination, outcome.result, output, style) for output, style in styled]
+            self._own.drop_all_but(placed)
+        else:
+            placed = super()._place(destination, outcome._replace(layers=styled))
         if active is not None and layers.selection.active is not active:
             layers.selection.active = active
         return placed

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 import napari
+import numpy as np
 from napari.layers import Layer
 
 from napari_markov.api.echoes import FIELDMAP
@@ -26,6 +27,7 @@ from napari_markov.widgets.phase_kinds import (
     other_echoes,
     spacing_of,
 )
+from napari_markov.widgets.preview import Region, region_on_show
 
 _HINTS = {
     "phase": "pha|phase|ph|wrapped|interferogram|ifg|int|diff",
@@ -84,8 +86,8 @@ def _style(output: Output, result: Any) -> dict[str, Any]:
 
 def _reliable_range(output: Output, result: Any) -> tuple[float, float]:
     """Air and water wander over many cycles, and would leave no contrast for the rest."""
-    data, reliable = getattr(result, output.attribute), result.components > 0
-    return contrast_limits(data[..., reliable] if reliable.any() else data)
+    data, components = getattr(result, output.attribute), getattr(result, "components", np.zeros(1))
+    return contrast_limits(data[..., components > 0] if components.any() else data)
 
 
 class UnwrapWidget(MethodWidget):
@@ -160,6 +162,11 @@ class UnwrapWidget(MethodWidget):
         if len(axes) == 3 and (spacing := spacing_of(source, axes)) is not None:
             given.setdefault("spacing", spacing)
         return self._method.arguments(given, header_of(source), self._wanted_extras())
+
+    def _region(self, arguments: Mapping[str, Any]) -> Region:
+        axes, is_list = arguments.get("axes"), isinstance(arguments["phase"], list)
+        whole = int(self._kind.value == ECHOES and not is_list)
+        return region_on_show(self._viewer, self.form.source, axes and tuple(axis - is_list for axis in axes), whole)
 
     def _wanted_extras(self) -> list[str]:
         return super()._wanted_extras() + ["unwrapped"] * (self._method is FIELDMAP)

@@ -12,15 +12,13 @@ from napari_markov.core.job import Job
 from napari_markov.core.volumes import Band, bands
 from napari_markov.inference.elementary import CYCLE, whole_cycles
 from napari_markov.inference.offsets import merge_groups, tally
-from napari_markov.inference.regions import nearest_inside
-from napari_markov.unwrapping.levelling import offsets_across_gaps
+from napari_markov.unwrapping.levelling import level_groups
 from napari_markov.unwrapping.scene import Scene, Solution, tissue_level
 from napari_markov.unwrapping.volumes.brick import Edges, Volume, solve_brick
 from napari_markov.unwrapping.volumes.surface import settle_voxels
 
 _HALO = 2  # filters reach further, but a wider one changed no score
 _STRIDE, _LEAST_SAMPLES = 4, 12  # of the coarse grid along each axis
-_BANK_RADIUS, _LEAST_BANK = 2, 4  # in its samples
 
 
 class AllPieces(NamedTuple):
@@ -48,7 +46,7 @@ def join_bricks(
     pieces = AllPieces(codes, np.cumsum([-1, *map(len, firsts)]), np.concatenate(firsts))
     offsets, leaders = _vote(pieces, edges, solution.cycles, job.part(0.5))
     strides = np.clip(np.array(shape) // _LEAST_SAMPLES, 1, _STRIDE)
-    surface = _level_groups(scene, solution, pieces, offsets, leaders, strides, job.part(0.1))
+    surface = _level_apart(scene, solution, pieces, offsets, leaders, strides, job.part(0.1))
     arguments = scene.phase, scene.valid, pieces, offsets, surface, strides, solution.cycles
     job.part(0.4).map(lambda band: finish_band(*arguments, band), bands(shape))
     for own in edges:
@@ -96,7 +94,7 @@ def cast_votes(edges: Edges, pieces: AllPieces, all_cycles: Ints, selves: Ints, 
     return votes[:count], weights[:count]
 
 
-def _level_groups(
+def _level_apart(
     scene: Scene,
     solution: Solution,
     pieces: AllPieces,
@@ -109,25 +107,14 @@ def _level_groups(
     grid = tuple(slice(None, None, stride) for stride in strides)
     coded, bases, firsts = pieces.codes[grid], pieces.bases, pieces.firsts
     known = solution.reliable[grid] if solution.reliable[grid].any() else coded > 0
-    surface, is_level = np.zeros(coded.shape, np.float32), np.zeros(firsts.size, bool)
-    if known.any():
-        sampled = bases[coded[known] >> BRICK_BITS] + (coded[known] & ((1 << BRICK_BITS) - 1))
-        surface[known] = scene.phase[grid][known] + CYCLE * (solution.cycles[grid][known] + offsets[sampled])
-        sizes = np.bincount(leaders[sampled], minlength=firsts.size)
-        is_level = sizes >= min(_LEAST_BANK, sizes.max())
-        groups = np.zeros(coded.shape, np.int32)
-        numbers = np.cumsum(is_level) * is_level
-        groups[known] = numbers[leaders[sampled]]
-        nearest = nearest_inside(groups > 0)
-        if (count := int(is_level.sum())) > 1:
-            lifts = offsets_across_gaps(groups, count, nearest, surface.take, _BANK_RADIUS, job)
-            offsets += lifts[numbers[leaders]] * is_level[leaders]
-            surface += CYCLE * lifts[groups]
-        surface = surface.take(nearest)
+    sampled = bases[coded[known] >> BRICK_BITS] + (coded[known] & ((1 << BRICK_BITS) - 1))
+    groups, heights = np.full(coded.shape, -1), np.zeros(coded.shape, np.float32)
+    groups[known] = leaders[sampled]
+    heights[known] = scene.phase[grid][known] + CYCLE * (solution.cycles[grid][known] + offsets[sampled])
+    lifts, is_level, surface = level_groups(groups, heights, firsts.size, job)
     specks = np.flatnonzero(~is_level & (leaders == np.arange(firsts.size)))
     voxels = firsts[specks]
     around = surface[tuple(np.array(np.unravel_index(voxels, pieces.codes.shape)) // strides[:, None])]
-    lifts = np.zeros(firsts.size, np.int32)
     lifts[specks] = np.rint((around - scene.phase.take(voxels)) / CYCLE) - solution.cycles.take(voxels)
     offsets += lifts[leaders]
     return surface

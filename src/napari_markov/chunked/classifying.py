@@ -1,0 +1,99 @@
+"""`classify` on Dask arrays: the classes and the bias are fitted to a sample, and each tile is swept under them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from napari_markov.chunked.denoising import denoise_window
+from napari_markov.chunked.sampling import box_of, sample_of
+from napari_markov.chunked.tiling import Box, Tile, Tiling, part_of
+from napari_markov.core.arrays import Array, Bools
+from napari_markov.core.checks import as_floats
+from napari_markov.core.job import Job, start_job
+from napari_markov.core.lazy import Lazy
+from napari_markov.core.stacks import Stack
+from napari_markov.denoising.image import Settings, settle_noise
+from napari_markov.denoising.series import Volumes
+from napari_markov.gibbs.background import has_fewer_levels, without_background
+from napari_markov.gibbs.classifying import STRENGTH, Classification, likeliest
+from napari_markov.gibbs.learning import Denoiser, Model, learn
+
+_HALO = 16
+
+
+def classify_lazily(
+    channels: Sequence[Lazy],
+    valid: Lazy,
+    voxel: Array,
+    denoised: Denoiser,
+    options: dict[str, Any],
+    job: Job,
+) -> tuple[Lazy, Lazy, Lazy, Array]:
+    """Labels, fractions, gains and means. Images have three axes."""
+    classes, sample = options["classes"], sample_of(channels, valid)
+    raws = sample.arrays
+    drops_zeros = options["drops_zeros"] and not has_fewer_levels(raws, sample.valid, classes)
+    lit = valid & da.stack([channel != 0 for channel in channels]).any(axis=0) if drops_zeros else valid
+    box = box_of(lit)
+    if box is None:
+        fractions, gains = (da.full((n, *valid.shape), np.nan, dtype=np.float32) for n in (classes, len(channels)))
+        return da.zeros(valid.shape, dtype=np.uint8), fractions, gains, np.full((classes, len(channels)), np.nan)
+    job.advance(0.2)
+    if any(span != slice(0, length) for span, length in zip(box, valid.shape, strict=True)):
+        sample = sample_of(channels, valid, box)
+    raws = sample.arrays
+    inside = without_background(raws, sample.valid, anywhere=True) if drops_zeros else sample.valid
+    model = learn(raws, inside, voxel, _in_box(sample.coordinates, box), denoised, options, job.part(0.8))[0]
+    noises = [_noise_of(raw, inside, voxel, *kind) for raw, kind in zip(raws, model.noises, strict=True)]
+    task = _Task(noises, model, box, voxel, drops_zeros, options)
+    tiling = Tiling.over(Stack(valid.shape, (0, 1, 2)), _HALO)
+    outcomes = tiling.map(task, *map(tiling.windows, (valid, *channels)))
+    return (
+        tiling.array(part_of("labels"), np.uint8, outcomes),
+        tiling.array(part_of("fractions"), np.float32, outcomes, first=classes),
+        tiling.array(part_of("gains"), np.float32, outcomes, first=len(channels)),
+        model.means(),
+    )
+
+
+def _in_box(coordinates: Sequence[Array], box: Box) -> list[Array]:
+    """From -1 to 1 across it, and held there beyond it."""
+    return [
+        np.clip(2 * (along - span.start) / max(span.stop - span.start - 1, 1) - 1, -1, 1)
+        for along, span in zip(coordinates, box, strict=True)
+    ]
+
+
+def _noise_of(
+    channel: Array, inside: Bools, voxel: Array, noise: str, domain: str | None
+) -> tuple[Settings, float | None]:
+    volumes = Volumes(Stack(inside.shape, (0, 1, 2)), voxel.tolist())
+    settings = Settings(noise, "fast", domain or "intensity", 1, STRENGTH, volumes.thickness)
+    return settle_noise(volumes.at(as_floats(channel), ()), volumes.at(inside, ()), settings)
+
+
+@dataclass(frozen=True)
+class _Task:
+    noises: list[tuple[Settings, float | None]]
+    model: Model
+    box: Box
+    voxel: Array
+    drops_zeros: bool
+    options: dict[str, Any]
+
+    def __call__(self, tile: Tile, valid: Bools, *channels: Array) -> dict[str, Any]:
+        inside = without_background(channels, valid, anywhere=True) if self.drops_zeros else valid
+        coordinates = _in_box([np.r_[span] for span in tile.window], self.box)
+        with start_job(tile.threads(self.options["workers"]), None) as job:
+            values = [
+                scale.apply(denoise_window(channel, inside, level, self.voxel.tolist(), settings, job).image)
+                for channel, scale, (settings, level) in zip(channels, self.model.scales, self.noises, strict=True)
+            ]
+            field = Classification(values, inside, self.voxel, self.options["classes"], coordinates)
+            fractions, gains = (
+                each[:, *tile.inner] for each in field.sweep_through(self.model.rounds, self.options["method"], job)
+            )
+        return {"labels": likeliest(fractions), "fractions": fractions, "gains": gains}

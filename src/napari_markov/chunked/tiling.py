@@ -1,0 +1,183 @@
+"""A stack as Dask tasks: each image on its own, and a large one in overlapping tiles.
+
+Tiles depend on the shape alone, so neither the input's chunks nor the scheduler change a result.
+"""
+
+import sys
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.array.overlap import overlap
+
+from napari_markov.core.arrays import Array
+from napari_markov.core.blas import single_threaded_blas
+from napari_markov.core.job import thread_count
+from napari_markov.core.lazy import Lazy
+from napari_markov.core.stacks import Index, Stack
+
+Box = tuple[slice, ...]
+Outcomes = Any  # a Dask array of objects: one for each task, laid out as the tiles are
+
+TILE_SETTING = "napari-markov.tile-pixels"
+_TILE_PIXELS = {2: 1536**2, 3: 256**3}  # a few hundred megabytes of work, of which the halo is about a sixth
+_ROUND = 16
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Boxes are along the spatial axes."""
+
+    index: Index  # of its image in the stack
+    place: tuple[int, ...]  # among that image's tiles
+    core: Box  # what it writes, in the image
+    window: Box  # what it reads
+    tasks: int  # in the whole stack
+
+    @property
+    def inner(self) -> Box:
+        """The core, in the window."""
+        return self.within(self.core)
+
+    def within(self, box: Box) -> Box:
+        return tuple(slice(a.start - b.start, a.stop - b.start, a.step) for a, b in zip(box, self.window, strict=True))
+
+    def threads(self, workers: int | None) -> int:
+        """The scheduler runs tasks side by side, so a task has several threads only if there are cores to spare."""
+        if "distributed" in sys.modules:
+            with suppress(ValueError):
+                sys.modules["distributed"].get_worker()
+                return 1
+        return max(thread_count(workers) // self.tasks, 1)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    stack: Stack
+    chunks: tuple[tuple[int, ...], ...]
+    halos: tuple[int, ...]
+
+    @classmethod
+    def over(cls, stack: Stack, halo: int, whole: Collection[int] = (), steps: Sequence[int] = ()) -> "Tiling":
+        """No tile ends along the `whole` axes. Ends and halos are multiples of `steps` along the spatial axes."""
+        lengths = dict(zip(stack.axes, stack.image_shape, strict=True))
+        cut = sorted((axis for axis in stack.axes if axis not in whole), key=lengths.__getitem__)
+        pixels = dask.config.get(TILE_SETTING, _TILE_PIXELS[max(sum(n > 1 for n in lengths.values()), 2)])
+        room = pixels / prod(lengths[axis] for axis in stack.axes if axis in whole)
+        chunks = [(length,) if axis in lengths else (1,) * length for axis, length in enumerate(stack.shape)]
+        halos = [0] * len(chunks)
+        for done, axis in enumerate(cut if prod(stack.image_shape) > 2 * pixels else ()):
+            length, step = lengths[axis], int(steps[stack.axes.index(axis)]) if len(steps) else _ROUND
+            depth = _multiple(halo, step)
+            count = -(-length // max(round(room ** (1 / (len(cut) - done))), 2 * depth))
+            side = min(_multiple(-(-length // count), step), length)
+            full, rest = divmod(length, side)
+            chunks[axis] = (side,) * full + (rest,) if rest >= depth else (side,) * (full - 1) + (side + rest,)
+            halos[axis], room = depth * (len(chunks[axis]) > 1), room / side
+        return cls(stack, tuple(chunks), tuple(halos))
+
+    @property
+    def tasks(self) -> int:
+        return prod(map(len, self.chunks))
+
+    @property
+    def cuts_images(self) -> bool:
+        return self.tasks > self.stack.count
+
+    def tile(self, block: Sequence[int]) -> Tile:
+        cores, windows = [], []
+        for axis in self.stack.axes:
+            start, halo = sum(self.chunks[axis][: block[axis]]), self.halos[axis]
+            stop = start + self.chunks[axis][block[axis]]
+            cores.append(slice(start, stop))
+            windows.append(slice(max(start - halo, 0), min(stop + halo, self.stack.shape[axis])))
+        index, place = (tuple(block[axis] for axis in axes) for axes in (self.stack.stacked_axes, self.stack.axes))
+        return Tile(index, place, tuple(cores), tuple(windows), self.tasks)
+
+    def windows(self, array: Lazy | None) -> Lazy | None:
+        """Of an array with the stack's shape, as `map` takes them."""
+        if array is None or not self.cuts_images:
+            return self.cores(array)
+        return overlap(self.cores(array), dict(enumerate(self.halos)), "none", allow_rechunk=False)
+
+    def cores(self, array: Lazy | None) -> Lazy | None:
+        return None if array is None else array.rechunk(self.chunks, method="tasks")
+
+    def map(self, work: Callable[..., Any], *inputs: Lazy | None) -> Outcomes:
+        """``work(tile, *pieces)``, where each input is windows, cores, outcomes or None. Pieces lose the stack axes."""
+        ones = tuple((1,) * len(lengths) for lengths in self.chunks)
+        return self._blocks(partial(_boxed, self, work), inputs, np.dtype(object), ones)
+
+    def array(self, work: Callable[..., Array], dtype: Any, *inputs: Lazy | None, first: int | None = None) -> Lazy:
+        """The same, where the work gives each core. It may have a `first` axis of this length."""
+        lead = () if first is None else ((first,),)
+        return self._blocks(partial(_unboxed, self, work, len(lead)), inputs, np.dtype(dtype), lead + self.chunks)
+
+    def for_each_image(self, work: Callable[[Array], Sequence[Any]], outcomes: Outcomes) -> Outcomes:
+        """The work takes the grid of an image's outcomes, and gives new ones in its flat order."""
+        gathered = outcomes.rechunk(dict.fromkeys(self.stack.axes, -1), method="tasks")
+        solved = gathered.map_blocks(partial(_together, self, work), meta=_empty(object, gathered.ndim), name=_name())
+        return solved.rechunk(1, method="tasks")
+
+    def _blocks(
+        self, task: Callable[..., Array], inputs: Sequence[Lazy | None], dtype: np.dtype[Any], chunks: Any
+    ) -> Lazy:
+        added = list(range(len(chunks) - len(self.chunks)))
+        present = [each is not None for each in inputs]
+
+        def with_gaps(*blocks: Array, block_id: tuple[int, ...]) -> Array:
+            given = iter(blocks)
+            return task(block_id[len(added) :], *(next(given) if there else None for there in present))
+
+        arrays = [each for each in inputs if each is not None]
+        meta = _empty(dtype, len(chunks))
+        return da.map_blocks(with_gaps, *arrays, chunks=chunks, new_axis=added or None, meta=meta, name=_name())
+
+
+def _run(tiling: Tiling, work: Callable[..., Any], block: Sequence[int], blocks: Sequence[Array | None]) -> Any:
+    stacked = tiling.stack.stacked_axes
+    pieces = [None if b is None else b.item() if b.dtype == object else b.squeeze(stacked) for b in blocks]
+    with single_threaded_blas():
+        return work(tiling.tile(block), *pieces)
+
+
+def _boxed(tiling: Tiling, work: Callable[..., Any], block: Sequence[int], *blocks: Array | None) -> Array:
+    box = np.empty((1,) * len(block), object)
+    box.flat[0] = _run(tiling, work, block, blocks)
+    return box
+
+
+def _unboxed(tiling: Tiling, work: Callable[..., Any], lead: int, block: Sequence[int], *blocks: Array | None) -> Array:
+    return np.expand_dims(_run(tiling, work, block, blocks), [lead + axis for axis in tiling.stack.stacked_axes])
+
+
+def _together(tiling: Tiling, work: Callable[[Array], Sequence[Any]], boxes: Array) -> Array:
+    solved = np.empty(boxes.shape, object)
+    for place, outcome in enumerate(work(boxes.squeeze(tiling.stack.stacked_axes))):
+        solved.flat[place] = outcome
+    return solved
+
+
+def _name() -> str:
+    """Hashing a task's models would take longer than some tasks."""
+    return f"markov-{uuid4().hex}"
+
+
+def _empty(dtype: Any, ndim: int) -> Array:
+    return np.empty((0,) * ndim, dtype)
+
+
+def _multiple(length: int, step: int) -> int:
+    return -(-length // step) * step
+
+
+def part_of(name: str) -> Callable[[Tile, dict[str, Any]], Any]:
+    """Work that takes one entry of each outcome."""
+    return lambda _, outcome: outcome[name]

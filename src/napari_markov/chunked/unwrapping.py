@@ -1,0 +1,225 @@
+"""`unwrap` on Dask arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from math import tau
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.graph_manipulation import bind
+from numcodecs import Blosc
+
+from napari_markov.chunked.levelling import Levels, Pieces, Pixels, Report, at_pixels, lattice_in, level_tiles, seams_of
+from napari_markov.chunked.sampling import image_at, sample_of
+from napari_markov.chunked.tiling import Box, Outcomes, Tile, Tiling, part_of
+from napari_markov.core.arrays import Array
+from napari_markov.core.checks import as_floats
+from napari_markov.core.job import Job
+from napari_markov.core.lazy import Lazy
+from napari_markov.core.stacks import Index, Stack
+from napari_markov.unwrapping.fill import SENTINEL
+from napari_markov.unwrapping.looks import estimate_looks
+from napari_markov.unwrapping.result import UnwrapResult
+from napari_markov.unwrapping.scene import Scene
+from napari_markov.unwrapping.survey import Inputs, survey
+
+HALO = {2: 64, 3: 16}  # the flow near a seam needs room to find its way round noise
+_IMAGES_SURVEYED = 6
+_NEARLY_ALL = 0.95
+_PACKING = Blosc("lz4", 1, Blosc.BITSHUFFLE)
+_VALID, _RELIABLE, _FLAG_BITS = 1, 2, 2
+
+
+def unwrap_lazily(
+    unwrap: Callable[..., UnwrapResult], inputs: Inputs, tiling: Tiling, options: dict[str, Any], job: Job
+) -> UnwrapResult:
+    """`inputs` are Dask arrays, and `options` are the rest of `unwrap`'s arguments for one image."""
+    stack, dtype = tiling.stack, as_floats(np.empty(0, inputs.phase.dtype)).real.dtype
+    inputs = replace(inputs, reference=_shared_reference(inputs.reference, stack))
+    period = _period(inputs, stack, options["period"], options["find_fill"], job.part(0.5))
+    looks = dict.fromkeys(stack.indices(), options["looks"])
+    if tiling.cuts_images and inputs.coherence is not None and options["looks"] is None:
+        found = job.part(0.5).divide(lambda index, _: _looks(inputs, stack, index, period), stack.indices(), True)
+        looks = dict(zip(stack.indices(), found, strict=True))
+    task = _Task(unwrap, options | {"period": period}, looks, stack.image_shape if tiling.cuts_images else None)
+    outcomes = tiling.map(task, *map(tiling.windows, vars(inputs).values()))
+
+    def of_tiles(name: str, dtype: Any) -> Lazy:
+        return tiling.array(part_of(name), dtype, outcomes)
+
+    if tiling.cuts_images:
+        values, components, mean = _levelled(tiling, outcomes, inputs, period, dtype)
+    else:
+        values, components = of_tiles("values", dtype), of_tiles("components", np.int32)
+        mean = tiling.map(part_of("mean"), outcomes)
+    phase, wavelength = values if period == tau else values * (tau / period), options["wavelength"]
+    displacement = None
+    if wavelength is not None:
+        displacement = tiling.array(lambda _, own, zero: (zero - own) * (wavelength / (2 * tau)), dtype, phase, mean)
+    known = [value for value in looks.values() if value is not None]
+    confidence, residues = of_tiles("confidence", np.float32), of_tiles("residues", np.int8)
+    return UnwrapResult(
+        phase,
+        values,
+        confidence,
+        components,
+        residues,
+        displacement,
+        period,
+        float(np.median(known)) if known else None,
+    )
+
+
+def _valid(inputs: Inputs) -> Lazy:
+    present = da.isfinite(inputs.phase) & (inputs.phase != 0)  # zero is the usual fill
+    return present if inputs.mask is None else present & inputs.mask
+
+
+def _period(inputs: Inputs, stack: Stack, given: float | None, find_fill: bool, job: Job) -> float:
+    """From samples of a few images, which are checked as the whole would be."""
+    indices = stack.indices()
+    samples: list[list[Any]] = []
+    for index in indices[:: -(-len(indices) // _IMAGES_SURVEYED)]:
+        arrays = [
+            image_at(stack, array, index) for array in (inputs.phase, inputs.coherence, inputs.magnitude, inputs.mask)
+        ]
+        sample = sample_of(arrays, image_at(stack, _valid(inputs), index))
+        mask = ~sample.seams & (np.ones(sample.valid.shape, bool) if sample.arrays[3] is None else sample.arrays[3])
+        samples.append([*sample.arrays[:3], mask])
+        job.advance(1 / _IMAGES_SURVEYED)
+    largest = np.max([own[0].shape for own in samples], axis=0)
+
+    def stacked(arrays: tuple[Any, ...]) -> Any:
+        padded = (np.pad(array, np.c_[0 * largest, largest - array.shape]) for array in arrays)
+        return None if arrays[0] is None else np.array(list(padded))
+
+    phase, coherence, magnitude, mask = map(stacked, zip(*samples, strict=True))
+    together = Stack(phase.shape, tuple(range(1, phase.ndim)))
+    is_integer = phase.dtype.kind in "iu"
+    return survey(
+        Inputs(phase, coherence, magnitude, mask, None, None), together, given, is_integer, find_fill, Job()
+    ).period
+
+
+def _looks(inputs: Inputs, stack: Stack, index: Index, period: float) -> float | None:
+    sample = sample_of(
+        [image_at(stack, a, index) for a in (inputs.phase, inputs.coherence)], image_at(stack, _valid(inputs), index)
+    )
+    phase, coherence = map(np.nan_to_num, sample.arrays)
+    radians = np.angle(phase) if phase.dtype.kind == "c" else phase * (tau / period)
+    return estimate_looks(Scene(radians, sample.valid & ~sample.seams, coherence))
+
+
+def _shared_reference(reference: Lazy | None, stack: Stack) -> Lazy | None:
+    """An area painted on some images of a stack serves those on which none is painted."""
+    if reference is None or not (painted := reference.any(stack.axes, keepdims=True).compute()).any():
+        return None
+    return (
+        reference if painted.all() else da.where(painted, reference, reference.any(stack.stacked_axes, keepdims=True))
+    )
+
+
+@dataclass(frozen=True)
+class _Task:
+    unwrap: Callable[..., UnwrapResult]
+    options: dict[str, Any]
+    looks: dict[Index, float | None]
+    tiled_shape: tuple[int, ...] | None
+
+    def __call__(self, tile: Tile, *windows: Any) -> dict[str, Any]:
+        given, options = Inputs(*windows), self.options
+        given = self._without_fill(given) if options["find_fill"] else given
+        own = {"looks": self.looks[tile.index], "workers": tile.threads(options["workers"]), "wavelength": None}
+        result = self.unwrap(**vars(replace(given, reference=None) if self.tiled_shape else given), **options | own)
+        outcome: dict[str, Any] = {name: getattr(result, name)[tile.inner] for name in ("confidence", "residues")}
+        if self.tiled_shape is not None:
+            return outcome | _report(tile, given, result, self.tiled_shape, options["wavelength"] is not None)
+        anchor = np.isfinite(result.phase) & (True if given.reference is None else given.reference)
+        mean = float(np.sum(result.phase, where=anchor, dtype=float) / max(np.count_nonzero(anchor), 1))
+        return outcome | {"values": result.values, "components": result.components, "mean": mean}
+
+    def _without_fill(self, given: Inputs) -> Inputs:
+        """Fill is known by its rim, and there may be little or none in sight."""
+        glance = given.phase.ravel()[:: given.phase.size // 1000 | 1]
+        values, counts = np.unique(glance, return_counts=True)
+        fill = values[counts.argmax()]
+        if counts.max() < _NEARLY_ALL * glance.size or not (self.tiled_shape or abs(fill) >= SENTINEL):
+            return given
+        return replace(given, mask=(given.phase != fill) & (True if given.mask is None else given.mask))
+
+
+def _angles(phase: Array) -> Array:
+    return as_floats(np.angle(phase) if phase.dtype.kind == "c" else phase)
+
+
+def _report(
+    tile: Tile, given: Inputs, result: UnwrapResult, shape: tuple[int, ...], with_totals: bool
+) -> dict[str, Any]:
+    """For the global solve; and what the tile keeps until then, which is small enough for any number to wait."""
+    valid = np.isfinite(result.values)
+    turns = np.subtract(result.values, _angles(given.phase), out=np.zeros_like(result.values), where=valid)
+    cycles = np.rint(turns * (1 / result.period)).astype(np.int32)
+    pieces = Pieces.find(result.components, valid, tile.inner)
+
+    def reliable(box: Box) -> Array:
+        own = result.components[box]
+        return np.asarray((own > 0) & (own == at_pixels(pieces.components[pieces.blocks], box)))
+
+    def pixels(box: Box) -> Pixels:
+        box = tile.within(box)
+        return Pixels(at_pixels(pieces.blocks, box), cycles[box].copy(), valid[box].copy(), reliable(box))
+
+    anchor, totals = np.empty((0, 3), int), np.zeros((pieces.sizes.size, 2))
+    if with_totals or given.reference is not None:
+        chosen = (valid if given.reference is None else valid & given.reference)[tile.inner]
+        owners = at_pixels(pieces.blocks, tile.inner)[chosen]
+        totals = np.transpose([np.bincount(owners, w, len(totals)) for w in (None, result.phase[tile.inner][chosen])])
+        if given.reference is not None:
+            anchor = np.c_[np.unique(np.c_[owners, cycles[tile.inner][chosen]], axis=0, return_counts=True)]
+    lattice = lattice_in(tile, shape)
+    seams = {side: pixels(box) for side, box in seams_of(tile).items()}
+    heights = result.phase[tile.within(lattice)].astype(np.float32)
+    report = Report((pieces.components, pieces.sizes, pieces.links), seams, pixels(lattice), heights, anchor, totals)
+    flags: Array = valid[tile.inner] * np.uint8(_VALID) | reliable(tile.inner) * np.uint8(_RELIABLE)
+    return {"report": report, "kept": (_pack(cycles[tile.inner] << _FLAG_BITS | flags), _pack(pieces.blocks))}
+
+
+Packed = tuple[bytes, tuple[int, ...]]
+
+
+def _pack(array: Array) -> Packed:
+    return _PACKING.encode(np.ascontiguousarray(array, np.int32)), array.shape
+
+
+def _unpack(packed: Packed) -> Array:
+    return np.frombuffer(_PACKING.decode(packed[0]), np.int32).reshape(packed[1])
+
+
+def _levelled(
+    tiling: Tiling, outcomes: Outcomes, inputs: Inputs, period: float, dtype: Any
+) -> tuple[Lazy, Lazy, Outcomes]:
+    """The values, the components, and the anchor's mean for each tile."""
+    solve = partial(level_tiles, has_reference=inputs.reference is not None)
+    levels = tiling.for_each_image(solve, tiling.map(part_of("report"), outcomes))
+    kept = tiling.map(part_of("kept"), outcomes)
+
+    def values(tile: Tile, phase: Array, packed: tuple[Packed, Packed], own: Levels) -> Array:
+        codes, blocks = map(_unpack, packed)
+        cycles = (codes >> _FLAG_BITS) + at_pixels(own.offsets[blocks], tile.inner)
+        result: Array = np.multiply(cycles, period, dtype=dtype) + _angles(phase)
+        result[(codes & _VALID) == 0] = np.nan
+        return result
+
+    def components(tile: Tile, packed: tuple[Packed, Packed], own: Levels) -> Array:
+        codes, blocks = map(_unpack, packed)
+        return np.asarray(at_pixels(own.components[blocks], tile.inner) * ((codes & _RELIABLE) > 0))
+
+    # The phase is read a second time. Otherwise all of it would stay in memory until the solve.
+    again = bind(tiling.cores(inputs.phase), levels, assume_layers=True)
+    return (
+        tiling.array(values, dtype, again, kept, levels),
+        tiling.array(components, np.int32, kept, levels),
+        tiling.map(lambda _, own: own.mean, levels),
+    )
