@@ -29,7 +29,7 @@ def cluster():
 @pytest.fixture(scope="module")
 def scene():
     rng = np.random.default_rng(5)
-    truth = simulation.terrain((450, 520), 130, zoom=2)
+    truth = simulation.terrain((850, 820), 130, zoom=2)
     return simulation.observe(truth, simulation.patchy_coherence(rng, truth.shape, 0.55, 0.2), 4, rng)
 
 
@@ -59,13 +59,13 @@ def test_killing_a_worker_changes_nothing(cluster, scene, tmp_path):
     fuse = tmp_path / "fuse"
 
     def deadly(block, block_id):
-        """The worker that first reads the last block dies, with the tiles that it holds."""
+        """The worker that first reads a late block dies, with the tiles that it holds."""
         if block_id == (2, 2) and fuse.exists():
             fuse.unlink()
             os._exit(1)
         return block
 
-    coherence = da.from_array(scene.coherence, 180).map_blocks(deadly, meta=scene.coherence[:0, :0])
+    coherence = da.from_array(scene.coherence, 300).map_blocks(deadly, meta=scene.coherence[:0, :0])
     phase = nm.unwrap(da.from_array(scene.phase, 150), coherence=coherence).phase
     expected = phase.compute()
     with Client(cluster) as client:

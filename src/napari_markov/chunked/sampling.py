@@ -17,7 +17,7 @@ from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Index, Stack
 
-_BLOCKS = {2: (10, 128), 3: (5, 32)}  # along each axis, and their side
+_BLOCKS = {2: (8, 160), 3: (5, 32)}  # along each axis, and their side
 _SPARSE = 0.05  # with less of the sample valid, it is drawn again from where the data is
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise
 from math import prod
 from typing import Any
 from uuid import uuid4
@@ -15,8 +16,8 @@ from uuid import uuid4
 import dask
 import dask.array as da
 import numpy as np
-from dask.array.overlap import overlap
 
+from napari_markov.chunked.cutting import cut
 from napari_markov.core.arrays import Array
 from napari_markov.core.blas import single_threaded_blas
 from napari_markov.core.job import thread_count
@@ -28,7 +29,8 @@ Outcomes = Any  # a Dask array of objects: one for each task, laid out as the ti
 
 TILE_SETTING = "napari-markov.tile-pixels"
 _TILE_PIXELS = {2: 1536**2, 3: 256**3}  # a few hundred megabytes of work, of which the halo is about a sixth
-_ROUND = 16
+_ROUND, _FILE_BLOCK = 16, 256  # a file is written fastest in whole blocks
+_TILES_HELD = 16  # an image of more is too large to wait in memory
 
 
 @dataclass(frozen=True)
@@ -68,16 +70,17 @@ class Tiling:
     def over(cls, stack: Stack, halo: int, whole: Collection[int] = (), steps: Sequence[int] = ()) -> "Tiling":
         """No tile ends along the `whole` axes. Ends and halos are multiples of `steps` along the spatial axes."""
         lengths = dict(zip(stack.axes, stack.image_shape, strict=True))
-        cut = sorted((axis for axis in stack.axes if axis not in whole), key=lengths.__getitem__)
+        divided = sorted((axis for axis in stack.axes if axis not in whole), key=lengths.__getitem__)
         pixels = dask.config.get(TILE_SETTING, _TILE_PIXELS[max(sum(n > 1 for n in lengths.values()), 2)])
         room = pixels / prod(lengths[axis] for axis in stack.axes if axis in whole)
         chunks = [(length,) if axis in lengths else (1,) * length for axis, length in enumerate(stack.shape)]
         halos = [0] * len(chunks)
-        for done, axis in enumerate(cut if prod(stack.image_shape) > 2 * pixels else ()):
+        for done, axis in enumerate(divided if prod(stack.image_shape) > 2 * pixels else ()):
             length, step = lengths[axis], int(steps[stack.axes.index(axis)]) if len(steps) else _ROUND
             depth = _multiple(halo, step)
-            count = -(-length // max(round(room ** (1 / (len(cut) - done))), 2 * depth))
-            side = min(_multiple(-(-length // count), step), length)
+            count = -(-length // max(round(room ** (1 / (len(divided) - done))), 2 * depth))
+            side = -(-length // count)
+            side = min(_multiple(side, _FILE_BLOCK if side > 4 * _FILE_BLOCK and not len(steps) else step), length)
             full, rest = divmod(length, side)
             chunks[axis] = (side,) * full + (rest,) if rest >= depth else (side,) * (full - 1) + (side + rest,)
             halos[axis], room = depth * (len(chunks[axis]) > 1), room / side
@@ -103,12 +106,25 @@ class Tiling:
 
     def windows(self, array: Lazy | None) -> Lazy | None:
         """Of an array with the stack's shape, as `map` takes them."""
-        if array is None or not self.cuts_images:
-            return self.cores(array)
-        return overlap(self.cores(array), dict(enumerate(self.halos)), "none", allow_rechunk=False)
+        return None if array is None else cut(array, self._spans(self.halos), self._apart)
 
-    def cores(self, array: Lazy | None) -> Lazy | None:
-        return None if array is None else array.rechunk(self.chunks, method="tasks")
+    def cores(self, array: Lazy, after: Outcomes | None = None) -> Lazy:
+        """An image too large to wait in memory is read anew, `after` those outcomes."""
+        return cut(array, self._spans((0,) * len(self.halos)), self._apart, after)
+
+    @property
+    def _apart(self) -> tuple[int, ...]:
+        """Each row of a large image's tiles reads it for itself."""
+        if self.tasks // self.stack.count <= _TILES_HELD:
+            return ()
+        divided = [axis for axis, halo in enumerate(self.halos) if halo]
+        return (*self.stack.stacked_axes, *(divided[:-1] or divided))
+
+    def _spans(self, halos: Sequence[int]) -> list[list[slice]]:
+        return [
+            [slice(max(start - halo, 0), min(stop + halo, length)) for start, stop in pairwise([0, *accumulate(sides)])]
+            for sides, halo, length in zip(self.chunks, halos, self.stack.shape, strict=True)
+        ]
 
     def map(self, work: Callable[..., Any], *inputs: Lazy | None) -> Outcomes:
         """``work(tile, *pieces)``, where each input is windows, cores, outcomes or None. Pieces lose the stack axes."""
@@ -122,7 +138,9 @@ class Tiling:
 
     def for_each_image(self, work: Callable[[Array], Sequence[Any]], outcomes: Outcomes) -> Outcomes:
         """The work takes the grid of an image's outcomes, and gives new ones in its flat order."""
-        gathered = outcomes.rechunk(dict.fromkeys(self.stack.axes, -1), method="tasks")
+        gathered = outcomes
+        for axis in reversed(self.stack.axes):  # row by row, so that a scheduler finishes one before the next
+            gathered = gathered.rechunk({axis: -1}, method="tasks")
         solved = gathered.map_blocks(partial(_together, self, work), meta=_empty(object, gathered.ndim), name=_name())
         return solved.rechunk(1, method="tasks")
 

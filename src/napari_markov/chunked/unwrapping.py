@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from math import tau
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.graph_manipulation import bind
 from numcodecs import Blosc
 
 from napari_markov.chunked.levelling import Levels, Pieces, Pixels, Report, at_pixels, lattice_in, level_tiles, seams_of
@@ -25,7 +24,7 @@ from napari_markov.unwrapping.result import UnwrapResult
 from napari_markov.unwrapping.scene import Scene
 from napari_markov.unwrapping.survey import Inputs, survey
 
-HALO = {2: 64, 3: 16}  # the flow near a seam needs room to find its way round noise
+HALO = {2: 48, 3: 16}  # the flow near a seam needs room to find its way round noise
 _IMAGES_SURVEYED = 6
 _NEARLY_ALL = 0.95
 _PACKING = Blosc("lz4", 1, Blosc.BITSHUFFLE)
@@ -38,11 +37,13 @@ def unwrap_lazily(
     """`inputs` are Dask arrays, and `options` are the rest of `unwrap`'s arguments for one image."""
     stack, dtype = tiling.stack, as_floats(np.empty(0, inputs.phase.dtype)).real.dtype
     inputs = replace(inputs, reference=_shared_reference(inputs.reference, stack))
-    period = _period(inputs, stack, options["period"], options["find_fill"], job.part(0.5))
-    looks = dict.fromkeys(stack.indices(), options["looks"])
+    indices, sample = stack.indices(), lru_cache(_IMAGES_SURVEYED)(partial(_sample, inputs, stack))
+    surveyed = indices[:: -(-len(indices) // _IMAGES_SURVEYED)]
+    samples = job.part(0.5).divide(lambda index, _: sample(index), surveyed, in_turn=True)
+    period, looks = _period(samples, options["period"], options["find_fill"]), dict.fromkeys(indices, options["looks"])
     if tiling.cuts_images and inputs.coherence is not None and options["looks"] is None:
-        found = job.part(0.5).divide(lambda index, _: _looks(inputs, stack, index, period), stack.indices(), True)
-        looks = dict(zip(stack.indices(), found, strict=True))
+        found = job.part(0.5).divide(lambda index, _: _looks(sample(index), period), indices, in_turn=True)
+        looks = dict(zip(indices, found, strict=True))
     task = _Task(unwrap, options | {"period": period}, looks, stack.image_shape if tiling.cuts_images else None)
     outcomes = tiling.map(task, *map(tiling.windows, vars(inputs).values()))
 
@@ -72,44 +73,32 @@ def unwrap_lazily(
     )
 
 
-def _valid(inputs: Inputs) -> Lazy:
+def _sample(inputs: Inputs, stack: Stack, index: Index) -> Inputs:
+    """Its mask leaves out the seams."""
+    arrays = [image_at(stack, a, index) for a in (inputs.phase, inputs.coherence, inputs.magnitude, inputs.mask)]
     present = da.isfinite(inputs.phase) & (inputs.phase != 0)  # zero is the usual fill
-    return present if inputs.mask is None else present & inputs.mask
+    sample = sample_of(arrays, image_at(stack, present if inputs.mask is None else present & inputs.mask, index))
+    phase, coherence, magnitude, mask = sample.arrays
+    mask = ~sample.seams & (np.ones(phase.shape, bool) if mask is None else mask)
+    return Inputs(phase, coherence, magnitude, mask, None, None)
 
 
-def _period(inputs: Inputs, stack: Stack, given: float | None, find_fill: bool, job: Job) -> float:
-    """From samples of a few images, which are checked as the whole would be."""
-    indices = stack.indices()
-    samples: list[list[Any]] = []
-    for index in indices[:: -(-len(indices) // _IMAGES_SURVEYED)]:
-        arrays = [
-            image_at(stack, array, index) for array in (inputs.phase, inputs.coherence, inputs.magnitude, inputs.mask)
-        ]
-        sample = sample_of(arrays, image_at(stack, _valid(inputs), index))
-        mask = ~sample.seams & (np.ones(sample.valid.shape, bool) if sample.arrays[3] is None else sample.arrays[3])
-        samples.append([*sample.arrays[:3], mask])
-        job.advance(1 / _IMAGES_SURVEYED)
-    largest = np.max([own[0].shape for own in samples], axis=0)
+def _period(samples: list[Inputs], given: float | None, find_fill: bool) -> float:
+    """The samples are checked as the whole would be."""
+    largest = np.max([sample.phase.shape for sample in samples], axis=0)
 
     def stacked(arrays: tuple[Any, ...]) -> Any:
         padded = (np.pad(array, np.c_[0 * largest, largest - array.shape]) for array in arrays)
         return None if arrays[0] is None else np.array(list(padded))
 
-    phase, coherence, magnitude, mask = map(stacked, zip(*samples, strict=True))
-    together = Stack(phase.shape, tuple(range(1, phase.ndim)))
-    is_integer = phase.dtype.kind in "iu"
-    return survey(
-        Inputs(phase, coherence, magnitude, mask, None, None), together, given, is_integer, find_fill, Job()
-    ).period
+    inputs = Inputs(*map(stacked, zip(*(vars(sample).values() for sample in samples), strict=True)))
+    stack = Stack(inputs.phase.shape, tuple(range(1, inputs.phase.ndim)))
+    return survey(inputs, stack, given, inputs.phase.dtype.kind in "iu", find_fill, Job()).period
 
 
-def _looks(inputs: Inputs, stack: Stack, index: Index, period: float) -> float | None:
-    sample = sample_of(
-        [image_at(stack, a, index) for a in (inputs.phase, inputs.coherence)], image_at(stack, _valid(inputs), index)
-    )
-    phase, coherence = map(np.nan_to_num, sample.arrays)
-    radians = np.angle(phase) if phase.dtype.kind == "c" else phase * (tau / period)
-    return estimate_looks(Scene(radians, sample.valid & ~sample.seams, coherence))
+def _looks(sample: Inputs, period: float) -> float | None:
+    phase, coherence = np.nan_to_num(_angles(sample.phase)), np.nan_to_num(np.asarray(sample.coherence))
+    return estimate_looks(Scene(phase * (tau / period), (phase != 0) & np.asarray(sample.mask), coherence))
 
 
 def _shared_reference(reference: Lazy | None, stack: Stack) -> Lazy | None:
@@ -216,10 +205,8 @@ def _levelled(
         codes, blocks = map(_unpack, packed)
         return np.asarray(at_pixels(own.components[blocks], tile.inner) * ((codes & _RELIABLE) > 0))
 
-    # The phase is read a second time. Otherwise all of it would stay in memory until the solve.
-    again = bind(tiling.cores(inputs.phase), levels, assume_layers=True)
     return (
-        tiling.array(values, dtype, again, kept, levels),
+        tiling.array(values, dtype, tiling.cores(inputs.phase, levels), kept, levels),
         tiling.array(components, np.int32, kept, levels),
         tiling.map(lambda _, own: own.mean, levels),
     )

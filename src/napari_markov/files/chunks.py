@@ -14,6 +14,7 @@ from napari_markov.files.scan import FileError
 
 Box = tuple[slice, ...]
 Sink = Callable[[Box, Array], None]  # writes a block
+_OBLONG = 4  # wide chunks waste less when a row of tiles is read
 SMALLEST_LEVEL = 1024  # pixels a side, to which coarser levels go down
 
 
@@ -30,7 +31,7 @@ def in_chunks(read: Callable[[Path, Box], Array], path: Path, shape: tuple[int, 
         while prod(chunks) < CHUNK_PIXELS and (short := [axis for axis in axes if chunks[axis] < shape[axis]]):
             if len(axes) > 2 and prod(shape[-2:]) > CHUNK_PIXELS // 64:
                 break  # an image of a stack is worth a task of its own
-            chunks[min(short, key=chunks.__getitem__)] *= 2
+            chunks[min(short, key=lambda axis: chunks[axis] * (1 if axis == len(shape) - 1 else _OBLONG))] *= 2
     task = partial(_read_chunk, read, path.resolve(), np.dtype(dtype), path.stat().st_mtime_ns)
     return da.map_blocks(
         task, chunks=da.core.normalize_chunks(tuple(chunks), shape), meta=np.empty((0,) * len(shape), dtype)

@@ -230,7 +230,7 @@ def _read_bands(dataset: Any, bands: slice = slice(None), **part: Any) -> Array:
         data = np.stack([dataset.read(index, **part) for index in indexes])
     if data.dtype.kind == "c" and dataset.nodata is not None:
         missing = data == dataset.nodata  # GDAL's own mask looks at the real part only
-    elif _has_mask(dataset):
+    elif _has_mask(dataset) and not np.isnan(dataset.nodata or 0):
         missing = dataset.read_masks(indexes, **part) == 0
     floats = np.promote_types(data.dtype, np.float32)
     if set(dataset.scales) != {1} or set(dataset.offsets) != {0}:
