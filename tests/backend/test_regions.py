@@ -1,9 +1,12 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from napari_markov.core.job import Job
 from napari_markov.inference.edges import differences, joined
+from napari_markov.inference.offset_cuts import least_dissent
 from napari_markov.inference.offsets import agree_on_offsets
 from napari_markov.inference.poisson import integrate_least_squares
 from napari_markov.inference.regions import label_regions, nearest_inside
@@ -24,6 +27,16 @@ def test_offsets_follow_the_majority(rng):
     gaps = truth[far] - truth[near] + (rng.random(900) < 0.2) * rng.integers(-3, 4, 900)
     offsets = agree_on_offsets(12, near, far, gaps, np.ones(900))
     np.testing.assert_array_equal(offsets - offsets[0], truth - truth[0])
+
+
+def test_least_dissent_matches_brute_force(rng):
+    for _ in range(20):
+        claims, weights = np.c_[rng.integers(0, 5, (12, 2)), rng.integers(-1, 2, 12)], rng.integers(1, 9, 12)
+        every = np.array([(0, *rest) for rest in product(range(-4, 5), repeat=4)])
+        found = least_dissent(np.zeros(5, np.int32), claims, weights)
+        both = np.r_[[found], every]
+        costs = abs(both[:, claims[:, 1]] - both[:, claims[:, 0]] - claims[:, 2]) @ weights
+        assert costs[0] == costs.min()
 
 
 def test_least_squares_matches_a_dense_solver(rng):

@@ -55,6 +55,13 @@ def test_tiles_make_few_more_errors(rng, coherence, looks, noise, water):
     assert tiled.looks == pytest.approx(whole.looks, rel=0.2)
 
 
+def test_a_fault_across_whole_tiles_shifts_neither_side(rng):
+    truth, distance = simulation.rupture(700, 6)
+    scene = simulation.observe(truth, 0.7 * (1 - 0.8 * np.exp(-((distance / 4) ** 2))), 8, rng)
+    whole, tiled = (nm.unwrap(each, coherence=scene.coherence).phase for each in (scene.phase, lazy(scene.phase)))
+    assert scene.percent_wrong(tiled.compute()) < scene.percent_wrong(whole) + 0.1
+
+
 def test_a_gap_wider_than_a_tile_is_crossed_by_the_slope():
     truth, land = 0.4 * X - 0.3 * Y, abs(X - 320) > 180
     result = nm.unwrap(lazy(wrap(truth)), mask=land, find_fill=False)

@@ -7,15 +7,14 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from napari_markov.chunked.denoising import denoise_window
+from napari_markov.chunked.denoising import denoise_window, settle
 from napari_markov.chunked.sampling import box_of, sample_of
 from napari_markov.chunked.tiling import Box, Tile, Tiling, part_of
 from napari_markov.core.arrays import Array, Bools
-from napari_markov.core.checks import as_floats
 from napari_markov.core.job import Job, start_job
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Stack
-from napari_markov.denoising.image import Settings, settle_noise
+from napari_markov.denoising.image import Settings
 from napari_markov.denoising.series import Volumes
 from napari_markov.gibbs.background import has_fewer_levels, without_background
 from napari_markov.gibbs.classifying import STRENGTH, Classification, likeliest
@@ -47,7 +46,11 @@ def classify_lazily(
     raws = sample.arrays
     inside = without_background(raws, sample.valid, anywhere=True) if drops_zeros else sample.valid
     model = learn(raws, inside, voxel, _in_box(sample.coordinates, box), denoised, options, job.part(0.8))[0]
-    noises = [_noise_of(raw, inside, voxel, *kind) for raw, kind in zip(raws, model.noises, strict=True)]
+    thickness = Volumes(Stack(valid.shape, (0, 1, 2)), voxel.tolist()).thickness
+    kinds = (Settings(noise, "fast", domain or "intensity", 1, STRENGTH, thickness) for noise, domain in model.noises)
+    noises = [
+        settle(raw, inside, None, voxel.tolist(), kind, job.part(0)) for raw, kind in zip(raws, kinds, strict=True)
+    ]
     task = _Task(noises, model, box, voxel, drops_zeros, options)
     tiling = Tiling.over(Stack(valid.shape, (0, 1, 2)), _HALO)
     outcomes = tiling.map(task, *map(tiling.windows, (valid, *channels)))
@@ -65,14 +68,6 @@ def _in_box(coordinates: Sequence[Array], box: Box) -> list[Array]:
         np.clip(2 * (along - span.start) / max(span.stop - span.start - 1, 1) - 1, -1, 1)
         for along, span in zip(coordinates, box, strict=True)
     ]
-
-
-def _noise_of(
-    channel: Array, inside: Bools, voxel: Array, noise: str, domain: str | None
-) -> tuple[Settings, float | None]:
-    volumes = Volumes(Stack(inside.shape, (0, 1, 2)), voxel.tolist())
-    settings = Settings(noise, "fast", domain or "intensity", 1, STRENGTH, volumes.thickness)
-    return settle_noise(volumes.at(as_floats(channel), ()), volumes.at(inside, ()), settings)
 
 
 @dataclass(frozen=True)

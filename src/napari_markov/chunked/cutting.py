@@ -28,7 +28,7 @@ Graph = dict[Any, Any]
 def cut(array: Lazy, spans: Sequence[Sequence[slice]], apart: Sequence[int] = (), after: Lazy | None = None) -> Lazy:
     """A block for each combination of the spans along the axes.
 
-    Blocks that differ along an `apart` axis share no task, and do not start before their block of `after` is done.
+    Blocks that differ along an `apart` axis share no task, and do not start before their blocks of `after` are done.
     """
     name, needed = f"cut-{uuid4().hex}", [array] if after is None or not apart else [array, after]
     array = dask.optimize(array)[0] if apart else array
@@ -46,8 +46,9 @@ def cut(array: Lazy, spans: Sequence[Sequence[slice]], apart: Sequence[int] = ()
     layer: Graph = {}
     if apart:
         source = dict(array.dask)
-        for first, tasks in groups.items():
-            layer |= _with_own_source(tasks, source, None if after is None else TaskRef((after.name, *first)))
+        for tasks in groups.values():
+            gates = [] if after is None else [TaskRef((after.name, *key[1:])) for key in tasks]
+            layer |= _with_own_source(tasks, source, gates)
     else:
         (layer,) = groups.values()
     chunks = tuple(tuple(span.stop - span.start for span in own) for own in spans)
@@ -73,7 +74,7 @@ def _assemble(shape: tuple[int, ...], takes: Sequence[Box], puts: Sequence[Box],
     return block
 
 
-def _with_own_source(tasks: Graph, source: Mapping[Any, Any], gate: Any) -> Graph:
+def _with_own_source(tasks: Graph, source: Mapping[Any, Any], gates: Sequence[Any]) -> Graph:
     """Data that is in memory already, here or on a cluster, stays shared."""
     needed, token, wanted = {}, uuid4().hex, [key for task in tasks.values() for key in task.dependencies]
     while wanted:
@@ -86,10 +87,10 @@ def _with_own_source(tasks: Graph, source: Mapping[Any, Any], gate: Any) -> Grap
     for key, node in (*((key, needed[key]) for key in names), *tasks.items()):
         own = names.get(key, key)
         graph[own] = node.substitute({old: names[old] for old in node.dependencies if old in names}, key=own)
-        if gate is not None and names.keys().isdisjoint(node.dependencies):
-            graph[own] = Task(own, _first, graph[own], gate)
+        if gates and names.keys().isdisjoint(node.dependencies):
+            graph[own] = Task(own, _first, graph[own], *gates)
     return graph
 
 
-def _first(value: Any, _: Any) -> Any:
+def _first(value: Any, *_: Any) -> Any:
     return value

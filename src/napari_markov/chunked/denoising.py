@@ -48,12 +48,9 @@ def denoise_lazily(
     each = None if levels is None or level_map is not None else np.broadcast_to(levels.compute(), stack.stacked_shape)
     plans = {index: (settings, None if each is None else float(each[index])) for index in indices}
 
-    def plan(index: Index, _: Job) -> tuple[Settings, float | None]:
+    def plan(index: Index, part: Job) -> tuple[Settings, float | None]:
         sample = sample_of([image_at(stack, image, index)], image_at(stack, valid, index))
-        values = as_floats(np.asarray(sample.arrays[0]))
-        volumes = _volumes(values, spacing)
-        own, level = settle_noise(volumes.at(values, ()), volumes.at(sample.valid, ()), settings)
-        return own, level if given is None else plans[index][1]
+        return settle(sample.arrays[0], sample.valid, plans[index][1], spacing, settings, part)
 
     if tiling.cuts_images and (given is None or is_speckle):
         plans = dict(zip(indices, job.divide(plan, indices, in_turn=True), strict=True))
@@ -74,6 +71,14 @@ def denoise_lazily(
 
 def _volumes(image: Array, spacing: Sequence[float] | None) -> Volumes:
     return Volumes(Stack(image.shape, tuple(range(image.ndim))), spacing)
+
+
+def settle(
+    sample: Array, valid: Array, level: float | None, spacing: Sequence[float] | None, settings: Settings, job: Job
+) -> tuple[Settings, float | None]:
+    DENOISING.finish(job)
+    volumes = _volumes(sample, spacing)
+    return settle_noise(volumes.at(as_floats(sample), ()), volumes.at(valid, ()), level, settings, job)
 
 
 def denoise_window(

@@ -1,7 +1,8 @@
 """Bringing unwrapped tiles onto one cycle, piece by piece.
 
 A lake or a band of noise may leave the two halves of a tile on different cycles, with nothing in the tile to tell. So
-its reliable pieces move independently, and are held to their places in it only where no other tile knows better.
+its reliable pieces move independently. Each is held to its neighbours in the tile, as firmly as they touch, and to the
+pieces of other tiles that share its pixels.
 """
 
 from collections.abc import Sequence
@@ -11,17 +12,23 @@ from math import prod, tau
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from napari_markov.chunked.tiling import Box, Tile
 from napari_markov.core.arrays import Array, Bools, Ints
 from napari_markov.core.job import Job
-from napari_markov.inference.offsets import merge_groups
+from napari_markov.inference.offset_cuts import least_dissent
+from napari_markov.inference.offsets import merge_groups, tallied
 from napari_markov.inference.regions import facing_pairs, label_regions, nearest_inside
 from napari_markov.unwrapping.levelling import level_groups
 
 _BLOCK = {2: 4, 3: 2}  # pixels; pieces are made of whole blocks, which also breaks chance paths through noise
 _SEAM = 6  # pixels on each side at which neighbouring tiles are compared
-_UNSURE, _WITHIN_A_TILE = 1e-3, 1e-2  # the weights of votes, where a reliable pixel that two tiles share has one
+_CELL = 12  # blocks a side; no piece is larger, so that the solve can cut through a tile that is wrong inside
+_ROUGH, _SURROUNDINGS = 1.05, 11  # times the usual span, and blocks a side
+# The weights of votes, where a reliable pixel that two tiles share has one.
+_UNSURE, _CONTACT, _GUESS = 1e-3, 4, 1e-2
+_CONFLICT = 8  # overruled on one claim; less is not worth the exact solve
 _MOST_SAMPLES = 2**20
 
 Grid = Any  # an array of objects, laid out as the tiles are
@@ -51,24 +58,37 @@ class Pieces:
     links: Votes
 
     @classmethod
-    def find(cls, components: Ints, valid: Bools, inner: Box) -> "Pieces":
+    def find(cls, phase: Array, components: Ints, valid: Bools, inner: Box) -> "Pieces":
         side = _BLOCK[valid.ndim]
-        component = _greatest(components, side)
-        sure = (component > 0) & ~_greatest(valid & (components == 0), side)
+        component = _of_blocks(np.maximum, components, side)
+        sure = (component > 0) & ~_of_blocks(np.maximum, valid & (components == 0), side) & ~_is_rough(phase, side)
         regions, _ = label_regions(sure)
         if not sure.any():
             return cls(regions, np.zeros(1, np.int32), np.zeros(1), Votes(np.empty((0, 3), int), np.empty(0)))
-        codes = regions.astype(np.int64) << 32 | component
-        starts = sure & (np.diff(codes, prepend=-1) != 0)
-        distinct = np.unique(codes[starts])
+        cells: tuple[Array, ...] = np.indices(sure.shape, sparse=True)
+        cell = np.ravel_multi_index(tuple(along // _CELL for along in cells), sure.shape)
+        codes = (regions.astype(np.int64) * sure.size + cell) * (component.max() + 1) + component
+        distinct = np.unique(codes[sure & (np.diff(codes, prepend=-1) != 0)])
         nearest = nearest_inside(sure)
         blocks = np.searchsorted(distinct, codes).astype(np.int32).take(nearest)
         near, far = facing_pairs(blocks, nearest)
         spans = np.subtract(np.unravel_index(near, sure.shape), np.unravel_index(far, sure.shape))
-        links = Votes(np.c_[blocks.take(near), blocks.take(far), 0 * near], _WITHIN_A_TILE / (spans**2).sum(axis=0))
+        squares = (spans**2).sum(axis=0)
+        weights = np.where(component.take(near) == component.take(far), _CONTACT / squares, _GUESS) / squares
+        links = _tallied(Votes(np.c_[blocks.take(near), blocks.take(far), 0 * near], weights), distinct.size)
         core = tuple(slice(span.start // side, -(-span.stop // side)) for span in inner)
         sizes = np.bincount(blocks[core][sure[core]], minlength=distinct.size)
-        return cls(blocks, distinct.astype(np.int32), sizes, links)
+        return cls(blocks, (distinct % (component.max() + 1)).astype(np.int32), sizes, links)
+
+
+def _is_rough(phase: Array, side: int) -> Bools:
+    """Blocks that span more phase than those around. A fault shows so even where it slips by whole cycles."""
+    spans = np.nan_to_num(_of_blocks(np.fmax, phase, side) - _of_blocks(np.fmin, phase, side))
+    return np.asarray(spans > _ROUGH * ndimage.uniform_filter(spans, _SURROUNDINGS))
+
+
+def _tallied(votes: Votes, count: int) -> Votes:
+    return Votes(*tallied(count, votes.claims.astype(np.int32), votes.weights.astype(np.float32)))
 
 
 def at_pixels(blocks: Array, box: Box) -> Array:
@@ -78,10 +98,11 @@ def at_pixels(blocks: Array, box: Box) -> Array:
     return blocks
 
 
-def _greatest(image: Array, side: int) -> Array:
-    image = np.pad(image, [(0, -length % side) for length in image.shape])
+def _of_blocks(combine: np.ufunc, image: Array, side: int) -> Array:
+    if any(length % side for length in image.shape):
+        image = np.pad(image, [(0, -length % side) for length in image.shape], "edge")
     for axis in range(image.ndim):
-        image = reduce(np.maximum, (image[(*[slice(None)] * axis, slice(k, None, side))] for k in range(side)))
+        image = reduce(combine, (image[(*[slice(None)] * axis, slice(k, None, side))] for k in range(side)))
     return image
 
 
@@ -131,8 +152,10 @@ def level_tiles(reports: Grid, has_reference: bool) -> list[Levels]:
     within = [
         Votes(r.pieces[2].claims + np.array([b, b, 0]), r.pieces[2].weights) for r, b in zip(flat, bases, strict=False)
     ]
-    claims, weights = map(np.concatenate, zip(across, *within, strict=True))
-    offsets, leaders = merge_groups(count, claims.astype(np.int32), weights.astype(np.float32))
+    claims, weights = _tallied(Votes(*map(np.concatenate, zip(across, *within, strict=True))), count)
+    offsets, leaders = merge_groups(count, claims.copy(), weights.copy())
+    if np.max(weights, where=offsets[claims[:, 1]] - offsets[claims[:, 0]] != claims[:, 2], initial=0) > _CONFLICT:
+        offsets = least_dissent(offsets, claims, weights)
 
     def everywhere(pick: str) -> Array:
         grid = np.empty(reports.shape, object)

@@ -150,7 +150,7 @@ def _report(
     valid = np.isfinite(result.values)
     turns = np.subtract(result.values, _angles(given.phase), out=np.zeros_like(result.values), where=valid)
     cycles = np.rint(turns * (1 / result.period)).astype(np.int32)
-    pieces = Pieces.find(result.components, valid, tile.inner)
+    pieces = Pieces.find(result.phase, result.components, valid, tile.inner)
 
     def reliable(box: Box) -> Array:
         own = result.components[box]

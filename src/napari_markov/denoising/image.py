@@ -30,7 +30,9 @@ class Settings:
     coils: int
     strength: float
     thickness: float  # the slice spacing over the finest spacing
-    correlations: Sequence[tuple[float, ...]] | None = None  # of speckle, if they are not to be estimated
+    # Of speckle, where tiles are to share them.
+    correlations: Sequence[tuple[float, ...]] | None = None
+    lift: float | None = None
 
 
 def guess_noise(image: Array, valid: Bools, thickness: float) -> str:
@@ -49,29 +51,23 @@ def measure_level(image: Array, valid: Bools, settings: Settings) -> float:
         return 1.0 * (settings.noise == "speckle")
     if settings.noise != "speckle":
         return float(_sigma_of(image, measured, settings, even=True))
-    return _speckle_of(image, measured, settings)[1]
+    logarithm, _ = _log_intensity(image, measured, settings)
+    patch = design_for(image.shape, settings.thickness).patch
+    return speckle.estimate_looks(logarithm, measured, patch, speckle.estimate_correlations(logarithm, measured))
 
 
-def settle_noise(sample: Array, valid: Bools, settings: Settings) -> tuple[Settings, float | None]:
+def settle_noise(
+    sample: Array, valid: Bools, level: float | None, settings: Settings, job: Job
+) -> tuple[Settings, float | None]:
     """What all the parts of an image are to share. The level is None if each must find its own, because it varies."""
     measured = _measured(sample, valid, _zeroed(sample, valid), settings)
     if not measured.any():
-        return settings, None
+        return settings, level
     if settings.noise == "speckle":
-        return _speckle_of(sample, measured, settings)
-    sigma = _sigma_of(sample, measured, settings)
+        _, looks, settled = _despeckle(sample, measured, level, settings, job)
+        return settled, looks
+    sigma = _sigma_of(sample, measured, settings) if level is None else level
     return settings, sigma if isinstance(sigma, float) else None
-
-
-def _speckle_of(image: Array, measured: Bools, settings: Settings) -> tuple[Settings, float]:
-    logarithm, _ = _log_intensity(image, measured, settings)
-    patch, correlations = (
-        design_for(image.shape, settings.thickness).patch,
-        speckle.estimate_correlations(logarithm, measured),
-    )
-    return replace(settings, correlations=correlations), speckle.estimate_looks(
-        logarithm, measured, patch, correlations
-    )
 
 
 def denoise_image(image: Array, valid: Bools, level: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
@@ -80,9 +76,10 @@ def denoise_image(image: Array, valid: Bools, level: Level | None, settings: Set
     measured = _measured(image, valid, blank, settings)
     if not measured.any():
         return np.zeros_like(image), level if level is not None else 1.0 * (settings.noise == "speckle")
-    clean, level = (_despeckle if settings.noise == "speckle" else _denoise_additive)(
-        image, measured, level, settings, job
-    )
+    if settings.noise == "speckle":
+        clean, level, _ = _despeckle(image, measured, level, settings, job)
+    else:
+        clean, level = _denoise_additive(image, measured, level, settings, job)
     clean[blank] = 0
     return clean, level
 
@@ -172,20 +169,22 @@ def _log_intensity(image: Array, measured: Bools, settings: Settings) -> tuple[F
     return _filled(np.ascontiguousarray(logarithm - centre, np.float32), measured), centre
 
 
-def _despeckle(image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job) -> tuple[Array, Level]:
-    gain, is_log = float(LOG_INTENSITY[settings.domain]), settings.domain == "dB"
+def _despeckle(
+    image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job
+) -> tuple[Array, float, Settings]:
+    """Also returns the looks, and the settings with all that was estimated."""
     logarithm, centre = _log_intensity(image, measured, settings)
     design = design_for(image.shape, settings.thickness)
     correlations = settings.correlations or speckle.estimate_correlations(logarithm, measured)
-    looks = (
-        speckle.estimate_looks(logarithm, measured, design.patch, correlations)
-        if looks is None
-        else float(np.mean(looks))
-    )
-    if looks >= speckle.MOST_LOOKS:
-        return image.copy(), looks
+    if looks is None:
+        looks = speckle.estimate_looks(logarithm, measured, design.patch, correlations)
+    if (looks := float(np.mean(looks))) >= speckle.MOST_LOOKS:
+        return image.copy(), looks, settings
     unit_filter = Filter(design, np.ascontiguousarray(measured), settings.strength, correlations)
-    clean = (
-        speckle.despeckle(logarithm, looks, unit_filter, settings.method != "fast", job).astype(image.dtype) + centre
-    ) / gain
-    return clean if is_log else np.exp(clean), looks
+    estimate, lift = speckle.despeckle(logarithm, looks, unit_filter, settings.method != "fast", settings.lift, job)
+    clean = (estimate.astype(image.dtype) + centre) / float(LOG_INTENSITY[settings.domain])
+    return (
+        clean if settings.domain == "dB" else np.exp(clean),
+        looks,
+        replace(settings, correlations=correlations, lift=lift),
+    )

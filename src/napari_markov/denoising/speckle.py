@@ -72,8 +72,13 @@ def estimate_looks(logarithm: Array, valid: Bools, patch: Triple, correlations: 
     return float(optimize.brentq(lambda looks: special.polygamma(1, looks) - variance, 1, MOST_LOOKS))
 
 
-def despeckle(logarithm: Array, looks: float, unit_filter: Filter, thorough: bool, job: Job) -> Array:
-    """From the logarithm of the intensity, which is changed, to that of its mean."""
+def despeckle(
+    logarithm: Array, looks: float, unit_filter: Filter, thorough: bool, lift: float | None, job: Job
+) -> tuple[Array, float]:
+    """From the logarithm of the intensity, which is changed, to that of its mean.
+
+    `lift` is added everywhere. If None, it is what keeps the image's mean intensity. It is returned too.
+    """
     spread, bias = float(np.sqrt(special.polygamma(1, looks))), float(special.digamma(looks) - np.log(looks))
     # With few looks, lone pixels fall so far below the rest that they would pass for detail.
     floor: Any = ndimage.uniform_filter(logarithm, (1, 3, 3)) - _DEEPEST * spread if looks < _FEW_LOOKS else -np.inf
@@ -88,8 +93,13 @@ def despeckle(logarithm: Array, looks: float, unit_filter: Filter, thorough: boo
     if thorough:
         estimate = _refine(logarithm, estimate, looks, unit_filter, job.part(0.85))
     estimate += _missing_brightness(logarithm, estimate, unit_filter.wanted)
+    if lift is None:
+        valid, top = unit_filter.wanted, logarithm.max()
+        wanted, found = (np.exp(each[valid] - top).sum(dtype=float) for each in (logarithm, estimate))
+        lift = float(np.log(wanted / found))
+    estimate += lift
     estimate[targets] = peaks
-    return estimate
+    return estimate, lift
 
 
 def _refine(logarithm: Array, estimate: Array, looks: float, unit_filter: Filter, job: Job) -> Array:
@@ -112,8 +122,6 @@ def _refine(logarithm: Array, estimate: Array, looks: float, unit_filter: Filter
 def _missing_brightness(logarithm: Array, estimate: Array, valid: Bools) -> Array:
     """Smoothing a logarithm darkens textured ground. This gives back the mean intensity over a wide window."""
     window = (1, _MEAN_WINDOW, _MEAN_WINDOW)
-    # Ratios, so that a bright town does not outweigh the water beside it; then what is still missing overall.
+    # Ratios, so that a bright town does not outweigh the water beside it.
     ratio = np.where(valid, np.exp(np.minimum(logarithm - estimate, 5)), np.float32(1))
-    local = np.log(ndimage.uniform_filter(ratio, window))
-    wanted, found = (np.exp(each[valid] - logarithm.max()).sum(dtype=float) for each in (logarithm, estimate + local))
-    return np.asarray(local + float(np.log(wanted / found)), np.float32)
+    return np.asarray(np.log(ndimage.uniform_filter(ratio, window)), np.float32)

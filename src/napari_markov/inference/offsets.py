@@ -29,6 +29,13 @@ def find_leader(leaders: Ints, offsets: Ints, member: int) -> int:
     return leader
 
 
+@kernel
+def tallied(regions: int, votes: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """Each claim once. The votes are used up."""
+    count = tally(votes, weights, len(votes), np.arange(regions, dtype=np.int32), np.zeros(regions, np.int32))
+    return votes[:count].copy(), weights[:count].copy()
+
+
 @routine
 def tally(votes: Ints, weights: Floats, count: int, leaders: Ints, offsets: Ints) -> int:
     """Restate the first `count` votes between leaders, each claim once, in place. Returns how many are left."""
