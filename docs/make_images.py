@@ -28,6 +28,8 @@ def widget_screenshot(sample, title, name):
         while not widget.run_button.isEnabled():
             QApplication.processEvents()
             time.sleep(0.005)
+    for _ in range(5):  # lets the status line take its height
+        QApplication.processEvents()
     viewer.reset_view()
     viewer.screenshot(FOLDER / f"{name}-widget.png", canvas_only=False, flash=False)
     viewer.close()

@@ -133,6 +133,9 @@ def test_only_a_store_is_replaced_by_a_store():
     with pytest.raises(ValueError, match="not a Zarr store"):
         nm.read("notes.zarr")
     assert Path("notes.zarr/thesis.txt").exists()
+    zarr.create_group("group.zarr").create_array("a", data=np.ones(3))
+    with pytest.raises(ValueError, match="more than one image"):
+        nm.write("group.zarr", np.ones((4, 4)), overwrite=True)
 
 
 @pytest.mark.parametrize("name", ["b.tif", "b.zarr", "b.img", "b.nii.gz"])

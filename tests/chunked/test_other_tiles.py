@@ -113,3 +113,25 @@ def test_a_scene_far_larger_than_its_sample(rng):
     with dask.config.set({"napari-markov.tile-pixels": 600**2}):
         assert agreement(nm.classify(lazy(image, 500), 2), nm.classify(image, 2)) > 0.99
         assert agreement(nm.segment(lazy(image, 500), seeds), nm.segment(image, seeds)) > 0.99
+
+
+def test_only_zeros_that_reach_the_edge_are_outside(rng):
+    y, x = np.indices((430, 470))
+    image = np.clip(rng.normal(np.array([2, 80, 160])[(y // 90 + x // 110) % 3], 12), 0, 255).astype("u1")
+    image[150:260, 120:330] = image[300:310, :400] = 0  # a lake across tiles, and an inlet
+    whole = nm.classify(image)
+    assert (whole.labels[200, 200], whole.labels[305, 390]) == (1, 0)
+    assert agreement(nm.classify(lazy(image)), whole) > 0.99
+
+
+@pytest.mark.parametrize("side", [60, 430])
+def test_a_lazy_noise_map_is_checked_too(rng, side):
+    sigma = np.ones((side, side))
+    sigma[50, 50] = np.nan
+    with pytest.raises(ValueError, match="sigma must be"):
+        nm.denoise(lazy(rng.random(sigma.shape)), sigma=lazy(sigma), method="fast").image.compute()
+
+
+def test_an_empty_image_has_a_level_like_the_rest(rng):
+    stack = rng.normal(0, 1, (2, 300, 300)) * [[[np.nan]], [[2]]]
+    assert nm.denoise(lazy(stack), axes=(1, 2), method="fast").sigma == pytest.approx([0, 2], rel=0.03)

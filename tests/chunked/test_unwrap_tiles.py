@@ -70,6 +70,11 @@ def test_a_gap_wider_than_a_tile_is_crossed_by_the_slope():
     assert {components[9, 9], components[-9, -9]} == {1, 2}
 
 
+def test_flat_ground_that_covers_whole_tiles_is_kept():
+    truth = 0.2 * np.maximum(X - 400, 0)
+    np.testing.assert_allclose(nm.unwrap(lazy(wrap(truth))).phase, truth, atol=1e-4)
+
+
 def test_untagged_fill_that_covers_whole_tiles(rng):
     phase = wrap(0.2 * X + rng.normal(0, 0.3, SHAPE)) * (X + Y > 700)
     np.testing.assert_array_equal(np.isnan(nm.unwrap(lazy(phase)).phase), phase == 0)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import napari_markov as nm
 from napari_markov.cli import app
 
 
@@ -95,3 +96,11 @@ def test_echoes_without_sidecars_go_by_their_numbers(tmp_path):
 def test_real_parts_are_not_taken_for_phase():
     Path("gre_e1_ph.nii.gz").rename("echo-1_part-real.nii.gz")
     assert "real or imaginary" in fieldmap("echo-1_part-real.nii.gz", "gre_e2_ph.nii.gz", "-o", "b0.nii", status=1)
+
+
+@pytest.mark.parametrize("echoes", [1, 3])
+def test_a_header_gives_only_arguments_that_unwrap_takes(echoes):
+    makers.nifti("all.nii", np.stack([stored(f"gre_e{k + 1}_ph.nii.gz") for k in range(echoes)], axis=-1))
+    Path("all.json").write_text('{"EchoTime": [0.004, 0.009, 0.015]}')
+    scan = nm.read("all.nii")
+    assert nm.unwrap(scan.data, **scan.header.arguments()).period == 8192

@@ -162,7 +162,7 @@ def _lazily(
         first_sample(values, valid, stack),
         None if spacing is None else voxel_sizes(spacing, stack).tolist(),
     )
-    noisy, settings = told(sample.arrays[0], sample.valid, sizes, None if axes is None else range(len(stack.axes)))
+    noisy, settings = told(*sample, sizes, None if axes is None else range(len(stack.axes)))
     images = Stack(stack.shape, tuple(stack.axes[axis] for axis in noisy.volumes.stack.axes))
     tiling = Tiling.over(images, HALO[max(sum(length > 1 for length in images.image_shape), 2)])
     level = levels["looks" if noisy.noise == "speckle" else "sigma"]

@@ -49,8 +49,10 @@ class Method:
         if header.role in self.refuses:
             raise ValueError(f"The image {self.refuses[header.role]}.")
         known = {name: value for name, value in header.arguments().items() if name in options_of(self.function)}
-        if "channel_axis" in options_of(self.function) and header.grid and header.grid.placement:
-            known.setdefault("spacing", tuple(map(abs, header.grid.placement.scale)))  # a raster's pixels may be oblong
+        if "channel_axis" in options_of(self.function):
+            known |= {"channel_axis": 0} if header.axes and header.axes[0] else {}
+            if header.grid and header.grid.placement:  # a raster's pixels may be oblong
+                known.setdefault("spacing", tuple(map(abs, header.grid.placement.scale)))
         if "axes" in given:
             known.pop("spacing", None)  # it is of the file's own axes
         arguments = {**given, **{name: value for name, value in known.items() if name not in given}}
@@ -63,6 +65,10 @@ class Method:
 
 
 def _settle_echoes(arguments: dict[str, Any], header: Header) -> None:
+    if len(header.echo_times) > 1:
+        arguments.setdefault("echo_times", header.echo_times)
+    if header.is_difference or (header.axes and not header.axes[0]):
+        arguments.setdefault("echo_axis", None)
     in_hertz = str(header.units).lower() == "hz"
     if "echo_times" not in arguments and in_hertz:
         raise ValueError("The image is a field map in Hz already, with no echo times: give its two, or just unwrap it.")

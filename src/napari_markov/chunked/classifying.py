@@ -7,6 +7,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from napari_markov.chunked.background import without_background
 from napari_markov.chunked.denoising import denoise_window, settle
 from napari_markov.chunked.sampling import box_of, sample_of
 from napari_markov.chunked.tiling import Box, Tile, Tiling, part_of
@@ -16,7 +17,7 @@ from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Stack
 from napari_markov.denoising.image import Settings
 from napari_markov.denoising.series import Volumes
-from napari_markov.gibbs.background import has_fewer_levels, without_background
+from napari_markov.gibbs.background import has_fewer_levels
 from napari_markov.gibbs.classifying import STRENGTH, Classification, likeliest
 from napari_markov.gibbs.learning import Denoiser, Model, learn
 
@@ -34,25 +35,23 @@ def classify_lazily(
     """Labels, fractions, gains and means. Images have three axes."""
     classes, sample = options["classes"], sample_of(channels, valid)
     raws = sample.arrays
-    drops_zeros = options["drops_zeros"] and not has_fewer_levels(raws, sample.valid, classes)
-    lit = valid & da.stack([channel != 0 for channel in channels]).any(axis=0) if drops_zeros else valid
-    box = box_of(lit)
+    tiling = Tiling.over(Stack(valid.shape, (0, 1, 2)), _HALO)
+    if options["drops_zeros"] and not has_fewer_levels(raws, sample.valid, classes):
+        valid = without_background(channels, valid, tiling)
+    box = box_of(valid)
     if box is None:
         fractions, gains = (da.full((n, *valid.shape), np.nan, dtype=np.float32) for n in (classes, len(channels)))
         return da.zeros(valid.shape, dtype=np.uint8), fractions, gains, np.full((classes, len(channels)), np.nan)
     job.advance(0.2)
-    if any(span != slice(0, length) for span, length in zip(box, valid.shape, strict=True)):
-        sample = sample_of(channels, valid, box)
-    raws = sample.arrays
-    inside = without_background(raws, sample.valid, anywhere=True) if drops_zeros else sample.valid
+    sample = sample_of(channels, valid, box)
+    raws, inside = sample.arrays, sample.valid
     model = learn(raws, inside, voxel, _in_box(sample.coordinates, box), denoised, options, job.part(0.8))[0]
     thickness = Volumes(Stack(valid.shape, (0, 1, 2)), voxel.tolist()).thickness
     kinds = (Settings(noise, "fast", domain or "intensity", 1, STRENGTH, thickness) for noise, domain in model.noises)
     noises = [
         settle(raw, inside, None, voxel.tolist(), kind, job.part(0)) for raw, kind in zip(raws, kinds, strict=True)
     ]
-    task = _Task(noises, model, box, voxel, drops_zeros, options)
-    tiling = Tiling.over(Stack(valid.shape, (0, 1, 2)), _HALO)
+    task = _Task(noises, model, box, voxel, options)
     outcomes = tiling.map(task, *map(tiling.windows, (valid, *channels)))
     return (
         tiling.array(part_of("labels"), np.uint8, outcomes),
@@ -76,11 +75,9 @@ class _Task:
     model: Model
     box: Box
     voxel: Array
-    drops_zeros: bool
     options: dict[str, Any]
 
-    def __call__(self, tile: Tile, valid: Bools, *channels: Array) -> dict[str, Any]:
-        inside = without_background(channels, valid, anywhere=True) if self.drops_zeros else valid
+    def __call__(self, tile: Tile, inside: Bools, *channels: Array) -> dict[str, Any]:
         coordinates = _in_box([np.r_[span] for span in tile.window], self.box)
         with start_job(tile.threads(self.options["workers"]), None) as job:
             values = [

@@ -7,7 +7,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from napari_markov.chunked.sampling import Sample, image_at, sample_of
+from napari_markov.chunked.sampling import image_at, sample_of
 from napari_markov.chunked.tiling import Tile, Tiling, part_of
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_floats
@@ -22,13 +22,20 @@ from napari_markov.denoising.series import Volumes, check_levels, denoise_series
 HALO = {2: 48, 3: 16}  # the searches of all the rounds reach about this far
 
 
-def first_sample(image: Lazy, valid: Lazy, stack: Stack) -> Sample:
+def first_sample(image: Lazy, valid: Lazy, stack: Stack) -> tuple[Array, Array]:
     """Of the first image that has data."""
     for index in stack.indices():
-        sample = sample_of([image_at(stack, image, index)], image_at(stack, valid, index))
-        if np.any(sample.arrays[0], where=sample.valid):
+        values, present = _sample(image, valid, stack, index)
+        if np.any(values, where=present):
             break
-    return sample
+    return values, present
+
+
+def _sample(image: Lazy, valid: Lazy, stack: Stack, index: Index) -> tuple[Array, Array]:
+    """Its values, and where they are valid."""
+    own, present = image_at(stack, image, index), image_at(stack, valid, index)
+    values, present = sample_of([own, present], image_at(stack, valid & (image != 0), index)).arrays
+    return values, present
 
 
 def denoise_lazily(
@@ -49,8 +56,7 @@ def denoise_lazily(
     plans = {index: (settings, None if each is None else float(each[index])) for index in indices}
 
     def plan(index: Index, part: Job) -> tuple[Settings, float | None]:
-        sample = sample_of([image_at(stack, image, index)], image_at(stack, valid, index))
-        return settle(sample.arrays[0], sample.valid, plans[index][1], spacing, settings, part)
+        return settle(*_sample(image, valid, stack, index), plans[index][1], spacing, settings, part)
 
     if tiling.cuts_images and (given is None or is_speckle):
         plans = dict(zip(indices, job.divide(plan, indices, in_turn=True), strict=True))

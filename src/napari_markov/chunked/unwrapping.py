@@ -18,7 +18,7 @@ from napari_markov.core.checks import as_floats
 from napari_markov.core.job import Job
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Index, Stack
-from napari_markov.unwrapping.fill import SENTINEL
+from napari_markov.unwrapping.fill import SENTINEL, remove_fill
 from napari_markov.unwrapping.looks import estimate_looks
 from napari_markov.unwrapping.result import UnwrapResult
 from napari_markov.unwrapping.scene import Scene
@@ -26,7 +26,7 @@ from napari_markov.unwrapping.survey import Inputs, survey
 
 HALO = {2: 48, 3: 16}  # the flow near a seam needs room to find its way round noise
 _IMAGES_SURVEYED = 6
-_NEARLY_ALL = 0.95
+_SOME, _NEARLY_ALL = 0.01, 0.95
 _PACKING = Blosc("lz4", 1, Blosc.BITSHUFFLE)
 _VALID, _RELIABLE, _FLAG_BITS = 1, 2, 2
 
@@ -44,7 +44,13 @@ def unwrap_lazily(
     if tiling.cuts_images and inputs.coherence is not None and options["looks"] is None:
         found = job.part(0.5).divide(lambda index, _: _looks(sample(index), period), indices, in_turn=True)
         looks = dict(zip(indices, found, strict=True))
-    task = _Task(unwrap, options | {"period": period}, looks, stack.image_shape if tiling.cuts_images else None)
+    task = _Task(
+        unwrap,
+        options | {"period": period},
+        looks,
+        stack.image_shape if tiling.cuts_images else None,
+        _plateaus(samples),
+    )
     outcomes = tiling.map(task, *map(tiling.windows, vars(inputs).values()))
 
     def of_tiles(name: str, dtype: Any) -> Lazy:
@@ -96,9 +102,36 @@ def _period(samples: list[Inputs], given: float | None, find_fill: bool) -> floa
     return survey(inputs, stack, given, inputs.phase.dtype.kind in "iu", find_fill, Job()).period
 
 
+def _plateaus(samples: list[Inputs]) -> set[complex]:
+    """The values of flat ground that rises gently into the rest, and so is no fill."""
+    found = set()
+    for sample in samples:
+        angles = np.atleast_2d(_angles(sample.phase))
+        value, share = _commonest(sample.phase)
+        if _SOME < share < 1:
+            valid = np.isfinite(angles)
+            remove_fill(angles, valid, False, seek_markers=True)
+            if valid[np.atleast_2d(sample.phase == value)].all():
+                found.add(value)
+    return found
+
+
+def _commonest(phase: Array) -> tuple[Any, float]:
+    """A value, and its share."""
+    glance = phase.ravel()[:: phase.size // 1000 | 1]
+    values, counts = np.unique(glance, return_counts=True)
+    return values[counts.argmax()], counts.max() / glance.size
+
+
 def _looks(sample: Inputs, period: float) -> float | None:
     phase, coherence = np.nan_to_num(_angles(sample.phase)), np.nan_to_num(np.asarray(sample.coherence))
-    return estimate_looks(Scene(phase * (tau / period), (phase != 0) & np.asarray(sample.mask), coherence))
+    return estimate_looks(
+        Scene(
+            phase * (tau / period),
+            (phase != 0) & np.isfinite(np.asarray(sample.coherence)) & np.asarray(sample.mask),
+            coherence,
+        )
+    )
 
 
 def _shared_reference(reference: Lazy | None, stack: Stack) -> Lazy | None:
@@ -116,6 +149,7 @@ class _Task:
     options: dict[str, Any]
     looks: dict[Index, float | None]
     tiled_shape: tuple[int, ...] | None
+    plateaus: set[complex]
 
     def __call__(self, tile: Tile, *windows: Any) -> dict[str, Any]:
         given, options = Inputs(*windows), self.options
@@ -131,10 +165,8 @@ class _Task:
 
     def _without_fill(self, given: Inputs) -> Inputs:
         """Fill is known by its rim, and there may be little or none in sight."""
-        glance = given.phase.ravel()[:: given.phase.size // 1000 | 1]
-        values, counts = np.unique(glance, return_counts=True)
-        fill = values[counts.argmax()]
-        if counts.max() < _NEARLY_ALL * glance.size or not (self.tiled_shape or abs(fill) >= SENTINEL):
+        fill, share = _commonest(given.phase)
+        if share < _NEARLY_ALL or fill in self.plateaus or not (self.tiled_shape or abs(fill) >= SENTINEL):
             return given
         return replace(given, mask=(given.phase != fill) & (True if given.mask is None else given.mask))
 

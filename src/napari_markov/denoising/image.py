@@ -62,7 +62,7 @@ def settle_noise(
     """What all the parts of an image are to share. The level is None if each must find its own, because it varies."""
     measured = _measured(sample, valid, _zeroed(sample, valid), settings)
     if not measured.any():
-        return settings, level
+        return settings, measure_level(sample, valid, settings) if level is None else level
     if settings.noise == "speckle":
         _, looks, settled = _despeckle(sample, measured, level, settings, job)
         return settled, looks

@@ -9,6 +9,7 @@ import numpy as np
 from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.checks import value_range
 from napari_markov.core.job import Job
+from napari_markov.core.options import Levels
 from napari_markov.core.stacks import Index, Stack, slice_axis, voxel_sizes
 from napari_markov.denoising.image import Level, Settings, denoise_image, guess_noise, measure_level
 from napari_markov.denoising.result import DenoiseResult
@@ -69,6 +70,8 @@ def is_signed(values: Array, valid: Bools) -> bool:
 def check_levels(levels: Array, stack: Stack, are_looks: bool) -> Array:
     """A number, one for each image, or a map with the stack's shape."""
     name, stacked = "looks" if are_looks else "sigma", stack.stacked_shape
+    if not Levels("").accepts(levels):  # it may have been lazy when the arguments were checked
+        raise ValueError(f"{name} must be {Levels('').kind()}, got NaN, infinite or negative values.")
     if levels.shape in ((), stacked):
         return levels
     if are_looks or levels.shape not in (stack.shape, stack.image_shape):

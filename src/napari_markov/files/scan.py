@@ -108,11 +108,7 @@ class Header:
     def arguments(self) -> dict[str, Any]:
         """What it settles of a method's options."""
         known: dict[str, Any] = {"axes": self.axes, "spacing": self.spacing, "period": self.period}
-        known["channel_axis"] = 0 if self.axes and self.axes[0] else None
-        known["echo_times"] = self.echo_times if len(self.echo_times) > 1 else None
-        has_no_echo_axis = self.is_difference or (self.axes and not self.axes[0])
-        settled = {name: value for name, value in known.items() if value is not None}
-        return settled | ({"echo_axis": None} if has_no_echo_axis else {})
+        return {name: value for name, value in known.items() if value is not None}
 
     def for_result(self, units: str | None) -> "Header":
         """The same place and acquisition, with other values."""

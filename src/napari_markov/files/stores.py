@@ -31,6 +31,14 @@ def is_loose_group(path: Path) -> bool:
     return False
 
 
+def is_one_image(path: Path) -> bool:
+    """A plain array, or a store of ours with nothing added to it."""
+    with suppress(OSError, ValueError, TypeError):
+        store = zarr.open(path, mode="r")
+        return isinstance(store, zarr.Array) or (_OURS in store.attrs and set(store) == set(_level_paths(store)))
+    return False
+
+
 def read_store(path: Path) -> Scan:
     try:
         store = zarr.open(path, mode="r")

@@ -19,7 +19,6 @@ from napari_markov.files.names import NIFTI, NUMPY, WRITABLE, ZARR, extension
 from napari_markov.files.scan import FileError, Grid, Header, Scan
 from napari_markov.files.sidecar import sidecar_beside
 
-_STORE_FILES = ("zarr.json", ".zgroup", ".zarray")
 _CACHES = (".aux.xml", ".ovr")  # what GDAL keeps beside a raster, and would trust over a new one
 
 
@@ -145,7 +144,12 @@ def check_writable(path: Path, overwrite: bool) -> None:
 
 
 def check_free(path: Path, overwrite: bool) -> None:
-    if path.is_dir() and not (extension(path) in ZARR and any((path / name).exists() for name in _STORE_FILES)):
+    if path.is_dir() and extension(path) in ZARR:
+        from napari_markov.files.stores import is_one_image
+
+        if not is_one_image(path):
+            raise FileError(path, "is a folder that may hold more than one image, and is never replaced")
+    elif path.is_dir():
         raise FileError(path, "is a folder")
     if not overwrite and (path.exists() or path.is_symlink()):
         raise FileError(path, "exists already: choose another name, or allow it to be overwritten (--overwrite)")
