@@ -137,6 +137,13 @@ def test_a_small_lazy_image_gives_the_same_as_dask_arrays(hill):
     np.testing.assert_array_equal(result.phase, nm.unwrap(wrap(hill)).phase)
 
 
+def test_wraps_that_the_sample_missed_are_not_read_as_radians(hill):
+    stack = np.degrees(wrap(np.array([hill / 99] * 13)))
+    stack[1] = np.degrees(wrap(hill))
+    with pytest.raises(ValueError, match="wraps at 360 in places"):
+        nm.unwrap(lazy(stack, (1, -1, -1)), axes=(1, 2)).phase.compute()
+
+
 def test_nothing_valid():
     assert np.isnan(nm.unwrap(da.full(SHAPE, np.nan), wavelength=0.05).displacement.compute()).all()
 
