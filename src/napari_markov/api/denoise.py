@@ -151,7 +151,7 @@ def _lazily(
 ) -> DenoiseResult:
     """The kind of noise is told from a sample of one image."""
     from napari_markov.chunked.denoising import HALO, denoise_lazily, first_sample
-    from napari_markov.chunked.tiling import Tiling
+    from napari_markov.chunked.tiling import Tiling, dimensions
 
     check_spacing(spacing, stack)
     values = as_lazy("image", image, complex_allowed=True)
@@ -164,7 +164,7 @@ def _lazily(
     )
     noisy, settings = told(*sample, sizes, None if axes is None else range(len(stack.axes)))
     images = Stack(stack.shape, tuple(stack.axes[axis] for axis in noisy.volumes.stack.axes))
-    tiling = Tiling.over(images, HALO[max(sum(length > 1 for length in images.image_shape), 2)])
+    tiling = Tiling.over(images, HALO[dimensions(images.image_shape)])
     level = levels["looks" if noisy.noise == "speckle" else "sigma"]
     return denoise_lazily(values, valid, level, tiling, noisy.spacing, settings, workers, job)
 

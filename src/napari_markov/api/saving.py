@@ -12,6 +12,8 @@ from napari_markov.files.scan import Header, PixelSize
 from napari_markov.files.sizes import Sizes
 from napari_markov.files.writing import Image, write_together
 
+BEFORE_STREAMING = 0.1  # the share of a lazy run's progress that the call itself takes
+
 
 def save_outputs(
     result: Any,

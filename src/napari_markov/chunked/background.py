@@ -9,7 +9,7 @@ from napari_markov.chunked.tiling import Tile, Tiling
 from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.lazy import Lazy
 from napari_markov.gibbs.background import blank_regions, is_background
-from napari_markov.inference.offsets import merge_groups
+from napari_markov.inference.offsets import leaders_of
 
 
 def without_background(channels: Sequence[Lazy], valid: Lazy, tiling: Tiling) -> Lazy:
@@ -31,15 +31,14 @@ def without_background(channels: Sequence[Lazy], valid: Lazy, tiling: Tiling) ->
     bases = np.cumsum([0, *(tile["sizes"].size for tile in tiles.flat)])
     if bases[-1] == tiles.size:
         return valid
-    first, links = bases[:-1].reshape(tiles.shape), [np.empty((0, 3), np.int32)]
+    first, links = bases[:-1].reshape(tiles.shape), [np.empty((0, 2), int)]
     for place in np.ndindex(tiles.shape):
         for axis in (axis for axis, end in tiles[place]["faces"] if end):
             beyond = (*place[:axis], place[axis] + 1, *place[axis + 1 :])
             near, far = tiles[place]["faces"][axis, -1], tiles[beyond]["faces"].get((axis, 0), 0)
-            rows = np.stack(np.broadcast_arrays(near + first[place], far + first[beyond], 0), axis=-1)
-            links.append(rows[(near > 0) & (far > 0)].astype(np.int32))
-    joined = np.concatenate(links)
-    leaders = merge_groups(int(bases[-1]), joined, np.ones(len(joined), np.float32))[1]
+            rows = np.stack(np.broadcast_arrays(near + first[place], far + first[beyond]), axis=-1)
+            links.append(rows[(near > 0) & (far > 0)])
+    leaders = leaders_of(int(bases[-1]), *np.concatenate(links).T)
     sizes, openings = (
         np.bincount(leaders, np.concatenate([t[name] for t in tiles.flat]), bases[-1]) for name in ("sizes", "is_open")
     )

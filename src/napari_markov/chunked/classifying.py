@@ -10,8 +10,8 @@ import numpy as np
 from napari_markov.chunked.background import without_background
 from napari_markov.chunked.denoising import denoise_window, settle
 from napari_markov.chunked.sampling import box_of, sample_of
-from napari_markov.chunked.tiling import Box, Tile, Tiling, part_of
-from napari_markov.core.arrays import Array, Bools
+from napari_markov.chunked.tiling import Tile, Tiling, part_of
+from napari_markov.core.arrays import Array, Bools, Box
 from napari_markov.core.job import Job, start_job
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Stack
@@ -33,11 +33,12 @@ def classify_lazily(
     job: Job,
 ) -> tuple[Lazy, Lazy, Lazy, Array]:
     """Labels, fractions, gains and means. Images have three axes."""
-    classes, sample = options["classes"], sample_of(channels, valid)
-    raws = sample.arrays
+    classes = options["classes"]
     tiling = Tiling.over(Stack(valid.shape, (0, 1, 2)), _HALO)
-    if options["drops_zeros"] and not has_fewer_levels(raws, sample.valid, classes):
-        valid = without_background(channels, valid, tiling)
+    if options["drops_zeros"]:
+        sample = sample_of(channels, valid)
+        if not has_fewer_levels(sample.arrays, sample.valid, classes):
+            valid = without_background(channels, valid, tiling)
     box = box_of(valid)
     if box is None:
         fractions, gains = (da.full((n, *valid.shape), np.nan, dtype=np.float32) for n in (classes, len(channels)))

@@ -17,11 +17,10 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.lazy import Lazy
 
 Block = tuple[int, ...]
-Box = tuple[slice, ...]
 Graph = dict[Any, Any]
 
 

@@ -17,7 +17,7 @@ from napari_markov.chunked.reports import Report
 from napari_markov.core.arrays import Array, Bools, Ints
 from napari_markov.core.job import Job
 from napari_markov.inference.offset_cuts import least_dissent
-from napari_markov.inference.offsets import merge_groups
+from napari_markov.inference.offsets import leaders_of, merge_groups
 from napari_markov.unwrapping.levelling import level_groups
 
 _UNSURE = 1e-3  # the weight of a vote, where a reliable pixel that two tiles share has one
@@ -96,8 +96,7 @@ def _number_components(reports: Sequence[Report], bases: Array, firm: Array, off
     tile = np.repeat(np.arange(len(reports)), np.diff(bases))
     _, first, same = np.unique(np.c_[tile, own, offsets], axis=0, return_index=True, return_inverse=True)
     agreed = firm[offsets[firm[:, 1]] - offsets[firm[:, 0]] == firm[:, 2], :2]
-    links = np.pad(np.r_[agreed, np.c_[np.arange(own.size), first[same.ravel()]]], [(0, 0), (0, 1)]).astype(np.int32)
-    leaders = merge_groups(own.size, links, np.ones(len(links), np.float32))[1]
+    leaders = leaders_of(own.size, *np.r_[agreed, np.c_[np.arange(own.size), first[same.ravel()]]].T)
     totals = np.bincount(leaders, sizes, own.size)
     numbers = np.empty(own.size, np.int32)
     numbers[np.argsort(-totals, kind="stable")] = np.arange(1, own.size + 1)

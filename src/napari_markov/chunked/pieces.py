@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from napari_markov.chunked.tiling import Box
-from napari_markov.core.arrays import Array, Bools, Ints
+from napari_markov.core.arrays import Array, Bools, Box, Ints
 from napari_markov.inference.offsets import tallied
 from napari_markov.inference.regions import facing_pairs, label_regions, nearest_inside
 

@@ -8,8 +8,8 @@ import numpy as np
 from numcodecs import Blosc
 
 from napari_markov.chunked.pieces import Pieces, Votes, at_pixels
-from napari_markov.chunked.tiling import Box, Tile
-from napari_markov.core.arrays import Array, Bools, Ints
+from napari_markov.chunked.tiling import Tile
+from napari_markov.core.arrays import Array, Bools, Box, Ints
 from napari_markov.core.checks import as_floats
 from napari_markov.unwrapping.result import UnwrapResult
 from napari_markov.unwrapping.survey import Inputs

@@ -12,8 +12,8 @@ import dask
 import dask.array as da
 import numpy as np
 
-from napari_markov.chunked.tiling import Box
-from napari_markov.core.arrays import Array, Bools
+from napari_markov.chunked.tiling import dimensions
+from napari_markov.core.arrays import Array, Bools, Box
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Index, Stack
 
@@ -40,7 +40,7 @@ def image_at(stack: Stack, array: Lazy | None, index: Index) -> Lazy | None:
 
 def sample_of(arrays: Sequence[Lazy | None], valid: Lazy, box: Box | None = None) -> Sample:
     """Of one image, or of a box in it."""
-    count, side = _BLOCKS[max(sum(length > 1 for length in valid.shape), 2)]
+    count, side = _BLOCKS[dimensions(valid.shape)]
     runs = [_runs(span, count, side) for span in box or [slice(0, length) for length in valid.shape]]
 
     def gathered(array: Lazy | None) -> Lazy | None:

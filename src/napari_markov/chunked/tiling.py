@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from math import prod
 from typing import Any
@@ -18,19 +18,23 @@ import dask.array as da
 import numpy as np
 
 from napari_markov.chunked.cutting import cut
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.blas import single_threaded_blas
 from napari_markov.core.job import thread_count
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Index, Stack
 
-Box = tuple[slice, ...]
 Outcomes = Any  # a Dask array of objects: one for each task, laid out as the tiles are
 
 TILE_SETTING = "napari-markov.tile-pixels"
 _TILE_PIXELS = {2: 1536**2, 3: 256**3}  # a few hundred megabytes of work, of which the halo is about a sixth
 _ROUND, _FILE_BLOCK = 16, 256  # a file is written fastest in whole blocks
 _TILES_HELD = 16  # an image of more is too large to wait in memory
+
+
+def dimensions(shape: Sequence[int]) -> int:
+    """Two for a plane, however it is stored, and three for a volume."""
+    return max(sum(length > 1 for length in shape), 2)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Tiling:
         """No tile ends along the `whole` axes. Ends and halos are multiples of `steps` along the spatial axes."""
         lengths = dict(zip(stack.axes, stack.image_shape, strict=True))
         divided = sorted((axis for axis in stack.axes if axis not in whole), key=lengths.__getitem__)
-        pixels = dask.config.get(TILE_SETTING, _TILE_PIXELS[max(sum(n > 1 for n in lengths.values()), 2)])
+        pixels = dask.config.get(TILE_SETTING, _TILE_PIXELS[dimensions(stack.image_shape)])
         room = pixels / prod(lengths[axis] for axis in stack.axes if axis in whole)
         chunks = [(length,) if axis in lengths else (1,) * length for axis, length in enumerate(stack.shape)]
         halos = [0] * len(chunks)
@@ -95,22 +99,19 @@ class Tiling:
         return self.tasks > self.stack.count
 
     def tile(self, block: Sequence[int]) -> Tile:
-        cores, windows = [], []
-        for axis in self.stack.axes:
-            start, halo = sum(self.chunks[axis][: block[axis]]), self.halos[axis]
-            stop = start + self.chunks[axis][block[axis]]
-            cores.append(slice(start, stop))
-            windows.append(slice(max(start - halo, 0), min(stop + halo, self.stack.shape[axis])))
+        cores, windows = (
+            tuple(spans[axis][block[axis]] for axis in self.stack.axes) for spans in (self._cores, self._windows)
+        )
         index, place = (tuple(block[axis] for axis in axes) for axes in (self.stack.stacked_axes, self.stack.axes))
-        return Tile(index, place, tuple(cores), tuple(windows), self.tasks)
+        return Tile(index, place, cores, windows, self.tasks)
 
     def windows(self, array: Lazy | None) -> Lazy | None:
         """Of an array with the stack's shape, as `map` takes them."""
-        return None if array is None else cut(array, self._spans(self.halos), self._apart)
+        return None if array is None else cut(array, self._windows, self._apart)
 
     def cores(self, array: Lazy, after: Outcomes | None = None) -> Lazy:
         """An image too large to wait in memory is read anew, `after` those outcomes."""
-        return cut(array, self._spans((0,) * len(self.halos)), self._apart, after)
+        return cut(array, self._cores, self._apart, after)
 
     @property
     def _apart(self) -> tuple[int, ...]:
@@ -120,10 +121,16 @@ class Tiling:
         divided = [axis for axis, halo in enumerate(self.halos) if halo]
         return (*self.stack.stacked_axes, *(divided[:-1] or divided))
 
-    def _spans(self, halos: Sequence[int]) -> list[list[slice]]:
+    @cached_property
+    def _cores(self) -> list[list[slice]]:
+        """Along each axis."""
+        return [[slice(*ends) for ends in pairwise([0, *accumulate(sides)])] for sides in self.chunks]
+
+    @cached_property
+    def _windows(self) -> list[list[slice]]:
         return [
-            [slice(max(start - halo, 0), min(stop + halo, length)) for start, stop in pairwise([0, *accumulate(sides)])]
-            for sides, halo, length in zip(self.chunks, halos, self.stack.shape, strict=True)
+            [slice(max(core.start - halo, 0), min(core.stop + halo, length)) for core in cores]
+            for cores, halo, length in zip(self._cores, self.halos, self.stack.shape, strict=True)
         ]
 
     def map(self, work: Callable[..., Any], *inputs: Lazy | None) -> Outcomes:

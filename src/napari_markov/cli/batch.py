@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from napari_markov.api.method import Method, Output
-from napari_markov.api.saving import save_outputs
+from napari_markov.api.saving import BEFORE_STREAMING, save_outputs
 from napari_markov.cli import plan
 from napari_markov.core.lazy import is_lazy
 from napari_markov.core.options import Painting, Picture, Pictures, Scribbles, options_of
@@ -24,8 +24,6 @@ from napari_markov.files.reading import checked_layout, is_dicom_folder, read, r
 from napari_markov.files.scan import FileError, Header, Scan
 from napari_markov.files.sizes import write_sizes
 from napari_markov.files.writing import check_format, check_free
-
-_SURVEY = 0.1  # the share of the progress that comes before streaming
 
 
 @dataclass(frozen=True)
@@ -124,7 +122,10 @@ def _run_one(
             spare(path, partner_scan.header.sources)
         is_list = isinstance(described[name][0], Pictures)
         given[name] = [*given[name][:place], partner_scan.data] if is_list else partner_scan.data
-    arguments, first = method.arguments(given, scan.header, request.extras), _SURVEY if is_lazy(scan.data) else 1
+    arguments, first = (
+        method.arguments(given, scan.header, request.extras),
+        BEFORE_STREAMING if is_lazy(scan.data) else 1,
+    )
     result = method.function(scan.data, **arguments, progress=lambda done: progress(first * done))
     save(request, result, scan.header, targets, lambda done: progress(first + (1 - first) * done))
     return str(result.summary())

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.checks import check_memory
-from napari_markov.files.chunks import Box, in_chunks, wants_chunks
+from napari_markov.files.chunks import in_chunks, wants_chunks
 from napari_markov.files.names import stem
 from napari_markov.files.scan import FileError, Header, Scan
 

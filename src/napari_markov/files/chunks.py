@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.lazy import CHUNK_PIXELS, Lazy, is_large
 from napari_markov.files.scan import FileError
 
-Box = tuple[slice, ...]
 Sink = Callable[[Box, Array], None]  # writes a block
 _OBLONG = 4  # wide chunks waste less when a row of tiles is read
 SMALLEST_LEVEL = 1024  # pixels a side, to which coarser levels go down

@@ -16,10 +16,10 @@ from nibabel.filebasedimages import ImageFileError
 from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.checks import check_memory
 from napari_markov.core.lazy import CHUNK_PIXELS, Lazy, is_lazy
-from napari_markov.files.chunks import Box, glance, in_chunks, wants_chunks
+from napari_markov.files.chunks import glance, in_chunks, wants_chunks
 from napari_markov.files.labels import as_labels
 from napari_markov.files.names import NIFTI, extension, stem
 from napari_markov.files.scan import FileError, Grid, PixelSize, Placement, Scan
@@ -142,9 +142,8 @@ def _type_of(proxy: Any) -> Any:
 def _whole(path: Path, image: Any) -> Array:
     with ImageOpener(str(path)) as file:
         proxy = type(image).from_stream(file.fobj).dataobj
-        data = np.asarray(proxy, _type_of(proxy)).copy(
-            "F"
-        )  # nibabel may have mapped the file, which a save can replace
+        # nibabel may have mapped the file, which a save can replace.
+        data = np.asarray(proxy, _type_of(proxy)).copy("F")
         if extension(path) == NIFTI[0]:
             file.read()  # gzip checks its sum only at the end
     return data

@@ -16,10 +16,10 @@ from rasterio.control import GroundControlPoint
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.rpc import RPC
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.checks import check_memory
 from napari_markov.core.lazy import Lazy
-from napari_markov.files.chunks import Box, halvings, in_chunks, wants_chunks
+from napari_markov.files.chunks import halvings, in_chunks, wants_chunks
 from napari_markov.files.ground import ground_areas
 from napari_markov.files.labels import as_labels
 from napari_markov.files.names import extension, stem

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import rasterio
 
-from napari_markov.core.arrays import Array
-from napari_markov.files.chunks import Box, Sink
+from napari_markov.core.arrays import Array, Box
+from napari_markov.files.chunks import Sink
 from napari_markov.files.names import ENVI, extension
 from napari_markov.files.raster import RasterGrid, open_raster
 from napari_markov.files.scan import Header

@@ -7,9 +7,9 @@ from typing import Any
 
 import zarr
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.lazy import as_lazy
-from napari_markov.files.chunks import Box, Sink, halvings
+from napari_markov.files.chunks import Sink, halvings
 from napari_markov.files.names import stem
 from napari_markov.files.scan import FileError, Header, Scan
 

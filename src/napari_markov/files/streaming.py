@@ -11,9 +11,9 @@ from typing import Any
 import dask
 from dask.array.core import slices_from_chunks
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
 from napari_markov.core.lazy import Lazy
-from napari_markov.files.chunks import Box, Sink
+from napari_markov.files.chunks import Sink
 
 Progress = Callable[[float], object]
 

@@ -15,6 +15,13 @@ def agree_on_offsets(count: int, near: Array, far: Array, gaps: Array, weights: 
     return merge_groups(count, votes, np.array(weights, np.float32))[0]
 
 
+def leaders_of(count: int, near: Array, far: Array) -> Ints:
+    """For each of `count` regions, one that stands for all that these pairs connect it with."""
+    votes = np.zeros((len(near), 3), np.int32)
+    votes[:, 0], votes[:, 1] = near, far
+    return merge_groups(count, votes, np.ones(len(votes), np.float32))[1]
+
+
 @helper
 def find_leader(leaders: Ints, offsets: Ints, member: int) -> int:
     """Also makes the member's offset relative to that leader's."""

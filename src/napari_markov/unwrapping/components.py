@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_markov.core.arrays import Bools, Ints
-from napari_markov.inference.offsets import merge_groups
+from napari_markov.inference.offsets import leaders_of
 from napari_markov.inference.regions import paint_runs, runs_of
 
 _MIN_PIXELS, _MIN_SHARE = 100, 0.01  # a smaller island may be a chance pattern in noise, unless the image is tiny
@@ -26,5 +26,5 @@ def number_components(reliable: Bools, wrap_around: tuple[int, ...], components:
 def _join_across_ends(regions: Ints, count: int, axes: tuple[int, ...]) -> Ints:
     """For each region, one that stands for all that it meets."""
     first, last = (np.concatenate([regions.take(end, axis).ravel() for axis in axes]) for end in (0, -1))
-    links = np.stack([first, last, np.zeros_like(first)], axis=1)[(first > 0) & (last > 0)]
-    return merge_groups(count, links, np.ones(len(links), np.float32))[1]
+    both = (first > 0) & (last > 0)
+    return leaders_of(count, first[both], last[both])

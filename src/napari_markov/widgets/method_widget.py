@@ -24,7 +24,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_markov.api.method import SIZES, Method, Output
-from napari_markov.api.saving import save_outputs
+from napari_markov.api.saving import BEFORE_STREAMING, save_outputs
 from napari_markov.core.compiling import Compilation
 from napari_markov.core.job import Job
 from napari_markov.core.lazy import is_lazy
@@ -43,7 +43,6 @@ from napari_markov.widgets.task import Report, Task
 
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
 _PATIENCE = 0.2  # seconds; a bar for a shorter run would only flicker
-_SURVEY = 0.1  # the share of the progress that comes before streaming
 _MIN_WIDTH, _EXTRAS_IN_A_ROW = 360, 3
 
 # A widget with no parent would be left to Python's garbage collector. That may run on a worker thread,
@@ -218,7 +217,7 @@ class MethodWidget(QWidget):
         header = header_of(self.form.source)
 
         def work(report: Report) -> Outcome:
-            result = function(**arrays, progress=lambda done: report(_SURVEY * done))
+            result = function(**arrays, progress=lambda done: report(BEFORE_STREAMING * done))
             sizes = save_outputs(
                 result,
                 stores,
@@ -226,7 +225,7 @@ class MethodWidget(QWidget):
                 size,
                 False,
                 arrays.get("workers"),
-                lambda done: report(_SURVEY + (1 - _SURVEY) * done),
+                lambda done: report(BEFORE_STREAMING + (1 - BEFORE_STREAMING) * done),
             )
             shown = [
                 (output, *storing.reopened(output, stores[output]))
