@@ -122,10 +122,22 @@ def test_speckle_in_each_domain(rng, domain, form):
     np.testing.assert_allclose(nm.restore(form(power), domain=domain).image, form(clean), atol=0.03, rtol=0.01)
 
 
+@pytest.mark.parametrize("prior", ["tv", "huber", "quadratic", "curvature"])
+def test_a_deep_hole_takes_few_iterations_to_nearly_the_least_energy(rng, prior):
+    y, x = np.mgrid[:150, :171]
+    image = np.where(np.hypot(y - 70, x - 90) < 45, np.nan, rng.normal(np.sin(y / 25) + (x > 80), 0.2))
+    quick = nm.restore(image, prior=prior)
+    direct = nm.restore(image, prior=nm.Prior(prior, weights=np.ones(image.shape)), tolerance=1e-7, iterations=4000)
+    assert quick.energies.size < 50
+    assert quick.energies[-1] < 1.003 * direct.energies[-1]
+    assert abs(quick.image - direct.image).mean() < (0.03 if prior == "curvature" else 0.01)  # it extrapolates noise
+
+
+@pytest.mark.parametrize("radius", [15, 28])
 @pytest.mark.parametrize("prior", ["quadratic", "curvature"])
-def test_a_wide_hole_in_a_plane_is_filled_with_the_plane(prior):
+def test_a_wide_hole_in_a_plane_is_filled_with_the_plane(prior, radius):
     y, x = np.mgrid[:70, :80]
-    plane, hole = 1000 + 2.0 * y + x, np.hypot(y - 35, x - 40) < 15
+    plane, hole = 1000 + 2.0 * y + x, np.hypot(y - 35, x - 40) < radius
     forms = ({"holes": hole}, {"mask": ~hole})
     results = [nm.restore(np.where(hole, -7, plane), prior=prior, **form).image for form in forms]
     results.append(nm.restore(np.where(hole, np.nan, plane), prior=prior).image)

@@ -49,7 +49,7 @@ def segment_lazily(
     standard = standardise([np.asarray(array) for array in sample.arrays], sample.valid, voxel, job.part(0.05))
 
     def contrast(_: Tile, present: Bools, *own: Array) -> Array:
-        return block_contrast(scaled(own, present, standard.scalings), voxel)
+        return block_contrast(scaled(own, present, standard.scalings, Job()), voxel, Job())
 
     contrasts = tiling.map(contrast, *map(tiling.cores, (valid, *channels))).compute().ravel().tolist()
     standard = replace(
@@ -115,7 +115,7 @@ class _Painter:
 
     def survey(self, tile: Tile, seeds: Array, valid: Bools, *channels: Array) -> dict[str, Array]:
         with start_job(tile.threads(self.workers), None) as job:
-            values = scaled(channels, valid, self.scalings)
+            values = scaled(channels, valid, self.scalings, job)
             colours, detail = self._colours(tile, values, job), fine_detail(values, job)[:, *tile.inner]
             blocks, detail = (shrink(np.ascontiguousarray(each), self.block, job) for each in (colours, detail))
         painted = np.nonzero(((seeds > 0) | (seeds < 0)) & valid[tile.inner])
@@ -131,7 +131,7 @@ class _Painter:
         self, tile: Tile, decoder: Decoder, classes: Array, seeds: Array, valid: Bools, *channels: Array
     ) -> dict[str, Array]:
         with start_job(tile.threads(self.workers), None) as job:
-            colours = self._colours(tile, scaled(channels, valid, self.scalings), job)
+            colours = self._colours(tile, scaled(channels, valid, self.scalings, job), job)
             strokes = Strokes.among(classes, seeds, valid[tile.inner])
             arrays = label_pixels(decoder.scorer(colours, tile.core), strokes, seeds.shape, job)
         return dict(zip(("labels", "probabilities", "confidence"), arrays, strict=True))

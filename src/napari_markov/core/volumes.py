@@ -1,14 +1,17 @@
 """Any image as a volume of three axes, cut into bands for the threads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import prod
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from napari_markov.core.arrays import Array
+from napari_markov.core.arrays import Array, Box
+
+if TYPE_CHECKING:
+    from napari_markov.core.job import Job
 
 Shape = tuple[int, ...]
 Band = tuple[int, int, int, int]  # the first and the end plane, then row
@@ -56,17 +59,45 @@ class Layout:
 
 def bands(shape: Shape) -> list[Band]:
     """Whole planes, or the rows of a single one, so that each band is contiguous in memory."""
+    return _bands(shape, 2 * -(-prod(shape) // _BAND_PIXELS[shape[0] > 1]))
+
+
+def _bands(shape: Shape, count: int) -> list[Band]:
     planes, rows, _ = shape
-    count = 2 * -(-prod(shape) // _BAND_PIXELS[planes > 1])
     length = planes if planes > 1 else rows
     limits = sorted({length * step // count for step in range(count + 1)})
     return [(first, end, 0, rows) if planes > 1 else (0, 1, first, end) for first, end in pairwise(limits)]
+
+
+def halves(shape: Shape) -> list[Band]:
+    """For sums that each thread must keep apart, and that cost as much to add up as a small band does to make."""
+    return _bands(shape, 1 + (prod(shape) > _BAND_PIXELS[0]))
+
+
+def by_bands(formula: Callable[..., Array], *arrays: Array, job: "Job", out: Array | None = None) -> Array:
+    """A NumPy formula for each pixel on its own, on every thread and with its temporaries in the cache.
+
+    The arrays end in one volume's three axes, and so does the result.
+    """
+    shape = arrays[0].shape[-3:]
+    boxes = [(..., *box_of_band(band)) for band in bands(shape)]
+    if out is None:
+        if prod(shape) < _BAND_PIXELS[0]:
+            return np.ascontiguousarray(formula(*arrays))
+        kind = formula(*(array[..., :0, :, :] for array in arrays))
+        out = np.empty((*kind.shape[:-3], *shape), kind.dtype)
+    job.part(0).map(lambda box: out.__setitem__(box, formula(*(array[box] for array in arrays))), boxes)
+    return out
 
 
 def slabs(shape: Shape) -> list[slice]:
     """Of the first axis, for threads that work on them with NumPy."""
     count = -(-prod(shape) // _BAND_PIXELS[1])
     return [slice(*ends) for ends in pairwise(sorted({shape[0] * step // count for step in range(count + 1)}))]
+
+
+def box_of_band(band: Band) -> Box:
+    return slice(*band[:2]), slice(*band[2:]), slice(None)
 
 
 def span(band: Band, shape: Shape) -> tuple[int, int]:

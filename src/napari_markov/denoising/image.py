@@ -9,6 +9,7 @@ from scipy import ndimage
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.checks import value_range
 from napari_markov.core.job import Job
+from napari_markov.core.volumes import by_bands
 from napari_markov.denoising import speckle
 from napari_markov.denoising.blocks import measure_blocks
 from napari_markov.denoising.filtering import Filter, design_for
@@ -147,7 +148,7 @@ def _denoise_additive(
             design_for(data.shape, settings.thickness), np.ascontiguousarray(measured), settings.strength
         )
         clean = unit_filter.fast(data, job) if settings.method == "fast" else unit_filter.default(data, job)
-        clean = magnitude_of(settings.coils).signal(clean) if rician else clean
+        clean = by_bands(magnitude_of(settings.coils).signal, clean, job=job) if rician else clean
     return clean.astype(image.dtype, copy=False) * deviation + offset, sigma
 
 

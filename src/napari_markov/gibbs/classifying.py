@@ -39,7 +39,8 @@ class Classification:
         if method == "annealing":
             for turn, temperature in enumerate([*_COOLING, 0, 0]):
                 fractions = self._sweep(tissues, corrected, temperature, turn, job.part(0.5 / (_COOLING.size + 2)))
-        return self._spread(fractions[np.argsort(tissues.means[:, 0], kind="stable")]), self._spread(gains)
+        ordered = [fractions[k] for k in np.argsort(tissues.means[:, 0], kind="stable")]
+        return self._spread(ordered, job), self._spread(list(gains), job)
 
     def _sweep(self, tissues: Tissues, values: Floats, temperature: float | None, turn: int, job: Job) -> Floats:
         """Returns each voxel's expected fractions, given its neighbours.
@@ -69,10 +70,14 @@ class Classification:
             )
         return fractions
 
-    def _spread(self, rows: Floats) -> Floats:
-        volumes = np.full((len(rows), *self._shape), np.nan, np.float32)
-        for volume, row in zip(volumes, rows, strict=True):
-            volume.ravel()[self.field.voxels] = row
+    def _spread(self, rows: list[Floats], job: Job) -> Floats:
+        volumes = np.empty((len(rows), *self._shape), np.float32)
+
+        def fill(k: int) -> None:
+            volumes[k] = np.nan
+            volumes[k].ravel()[self.field.voxels] = rows[k]
+
+        job.part(0).map(fill, range(len(rows)))
         return volumes
 
 

@@ -20,7 +20,7 @@ from napari_markov.inference.cliques import ABSOLUTE, QUADRATIC, Field, Potentia
 from napari_markov.inference.metropolis import Colouring
 
 # The power of the values' unit in a potential, and of a clique's length under its weight.
-_POWERS = {"tv": (1, 1), "huber": (1, 1), "quadratic": (2, 2), "truncated": (2, 2), "curvature": (2, 4)}
+POWERS = {"tv": (1, 1), "huber": (1, 1), "quadratic": (2, 2), "truncated": (2, 2), "curvature": (2, 4)}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def field_of(prior: Prior, shape: Shape, ndim: int, units: Units, weight: float)
     """With no data, on the last `ndim` axes of a shape. Its energy is in the square of the units."""
     offsets, name = prior.offsets(ndim), prior.potential
     span = 2 if name == "curvature" or (callable(name) and prior.arity == 3) else 1
-    of_unit, of_length = _POWERS.get(name, (0, 1)) if isinstance(name, str) else (0, 1)
+    of_unit, of_length = POWERS.get(name, (0, 1)) if isinstance(name, str) else (0, 1)
     places = _place_weights(prior, len(offsets), shape, ndim)
     scales = weight * units.size ** (of_unit - 2) / lengths_of(prior, shape[-ndim:]) ** of_length
     fitting = np.flatnonzero((span * abs(offsets) < shape[-ndim:]).all(axis=1))

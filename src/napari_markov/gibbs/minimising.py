@@ -16,6 +16,7 @@ from napari_markov.inference.primal_dual import PrimalDual
 Steps = Iterator[tuple[float, Callable[[], Floats]]]  # after each iteration, the energy and a way to get the values
 
 _SETTLED = 2e-4  # of the values' spread: the most that a hole's pixel moves in an iteration, over the hole's depth
+_FILLING = 6  # iterations for each pixel of depth; under total variation a hole then drifts on for almost no gain
 _HALF_WAY = 15  # iterations
 _FINEST, _NEGLIGIBLE = 1e-8, 0.01  # what float32 can tell of an energy; a share of the energy of the noise
 _ROUNDS_A_TANGENT = 2
@@ -52,7 +53,8 @@ class Descent:
             holes, spread = self._holes(), float(np.nanstd(self.grid.observed))
             solver.restart(self.grid, depth, spread)
             filling, calm = self.values[holes], 0
-            while calm < 2 and len(self.energies) < 0.9 * self.budget:
+            most = min(_FILLING * (1 + depth**self.grid.span), 0.9 * self.budget)
+            while calm < 2 and len(self.energies) < most:
                 energy, values = solver.run_round(self.job), solver.values()
                 self._offer(energy, values.view)
                 filling, before = values[holes], filling
@@ -68,11 +70,8 @@ class Descent:
                 return
             last = energy
 
-    def start_from(self, other: Field, depth: float) -> None:
-        """Move to the minimum of an easier field."""
-        easier = Descent(other, self.colouring, self.values, 1e-2, self.budget, lambda _: None, self.job.part(0))
-        easier.convex(depth)
-        self.values = nearest_states(self.grid, easier.values)
+    def start_from(self, values: Floats) -> None:
+        self.values = nearest_states(self.grid, values)
         self._least = self.energies[-1] = self.grid.energy(self.values)
 
     def reweight(self) -> None:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32
 from napari_markov.core.job import Job
-from napari_markov.gibbs.fields import Units, field_of, lengths_of
+from napari_markov.gibbs.fields import POWERS, Units, field_of, lengths_of
+from napari_markov.gibbs.holes import doubled, filled, halved
 from napari_markov.gibbs.minimising import Descent, nearest_states
 from napari_markov.gibbs.prior import Prior
 from napari_markov.inference.cliques import GAUSSIAN, RICIAN, SPECKLE, Field
 from napari_markov.inference.clustering import k_means
 from napari_markov.inference.metropolis import Colouring
-from napari_markov.inference.regions import nearest_inside
 
 _LIKELIHOODS = {"gaussian": GAUSSIAN, "rician": RICIAN, "speckle": SPECKLE}
 _CONVEX = ("tv", "huber", "quadratic", "curvature")
@@ -22,6 +22,7 @@ _FAINTEST = 2e-4  # of the values' range: less noise is taken as this, so that h
 _SAMPLES, _BULK_SAMPLES = 20_000, 2000
 _WIDEST = 1e7  # times the bulk of the values; float32 has no more digits
 _MOST_WRONG = 0.3
+_DEEP = 16  # pixels; a deeper hole is first filled at half the size, or its iterations would grow with its depth
 _MOST_LEVELS, _LEVEL_SPREAD = 16, 0.45  # a level of a smoothed image varies by less than this share of the noise
 # For 4 neighbours, the weight is (first) * sigma**(second) * (sigma / the image's own differences)**(third).
 _WEIGHTS = {
@@ -56,7 +57,7 @@ class Restoration:
         )
         self._precision = observed.dtype
         self._observed = self._units.inward(observed)
-        self._start, self._depth = _filled(self._observed, ndim)
+        self._start, self._depth = filled(self._observed, ndim)
         self._sigma = max(settings.sigma, _FAINTEST * self._units.size * _bulk(self._start))
 
     def complete(self, prior: Prior, job: Job) -> Prior:
@@ -87,7 +88,9 @@ class Restoration:
         """The image, the energies, and whether they settled."""
         settings, scale = self._settings, self._units.size**2
         grid, colouring = self._field(prior, weight)
-        start = nearest_states(grid, grid.padded(self._start))
+        is_convex = settings.method == "default" and prior.potential in _CONVEX and prior.states is None
+        guess, depth = self._first_guess(prior, weight, job) if is_convex else (self._start, self._depth)
+        start = nearest_states(grid, grid.padded(guess))
         descent = Descent(
             grid, colouring, start, settings.tolerance, settings.iterations, lambda e: monitor(e * scale), job
         )
@@ -95,11 +98,11 @@ class Restoration:
             descent.anneal(settings.temperatures, settings.key)
         if settings.method != "default":
             descent.icm()
-        elif prior.potential in _CONVEX and prior.states is None:
-            descent.convex(self._depth)
+        elif is_convex:
+            descent.convex(depth)
         else:
             if grid.states.size != 2 or grid.span == 2:
-                descent.start_from(self._smoothing(prior)[0], self._depth)
+                descent.start_from(grid.padded(self._smoothed(prior, 1e-2, settings.iterations, job)))
             if not grid.states.size:
                 descent.reweight()
             elif grid.span == 1:
@@ -128,10 +131,24 @@ class Restoration:
         low = f32(max(grid.low, 0)) if noise == "rician" else grid.low
         return grid._replace(likelihood=_LIKELIHOODS[noise], variance=variance, low=low), colouring
 
-    def _smoothing(self, prior: Prior) -> tuple[Field, Colouring]:
-        """Total variation, whose minimum is a good start for a prior with many."""
+    def _first_guess(self, prior: Prior, weight: float, job: Job) -> tuple[Floats, float]:
+        """For a convex prior; and how far into the holes it may be wrong."""
+        if self._depth <= _DEEP or np.ndim(prior.weights) >= self._ndim:  # weights by place cannot be halved
+            return self._start, self._depth
+        units, alike = self._units, replace(prior, delta=prior.delta and 2 * prior.delta)
+        coarse = Restoration(units.outward(halved(self._observed, self._ndim), float), self._ndim, self._settings)
+        image = coarse.run(alike, weight / 2 ** POWERS[str(prior.potential)][1], lambda _: None, job.part(0))[0]
+        return np.where(np.isnan(self._observed), doubled(units.inward(image), self._shape), self._observed), 2
+
+    def _smoothed(self, prior: Prior, tolerance: float, iterations: int, job: Job) -> Floats:
+        """Under total variation, whose minimum is a good start for a prior with many."""
         convex = Prior("tv", spacing=prior.spacing)
-        return self._field(convex, self.weight_for(convex))
+        weight = self.weight_for(convex)
+        grid, colouring = self._field(convex, weight)
+        guess, depth = self._first_guess(convex, weight, job)
+        descent = Descent(grid, colouring, grid.padded(guess), tolerance, iterations, lambda _: None, job.part(0))
+        descent.convex(depth)
+        return grid.inner(descent.values)
 
     def _levels(self, prior: Prior, job: Job) -> Array:
         """The image's own values if they are few, or else the fewest that explain it once smoothed."""
@@ -142,13 +159,10 @@ class Restoration:
         return self._units.outward(levels if levels.size > 1 else levels[0] + np.arange(2), float)
 
     def _smoothed_levels(self, prior: Prior, every: int, job: Job) -> Array:
-        grid, colouring = self._smoothing(prior)
-        descent = Descent(grid, colouring, grid.padded(self._start), 1e-3, 100, lambda _: None, job.part(0))
-        descent.convex(self._depth)
-        smooth, raw = grid.inner(descent.values)[None, ::every].astype(float), self._start.ravel()[::every]
+        smooth, raw = self._smoothed(prior, 1e-3, 100, job)[None, ::every].astype(float), self._start.ravel()[::every]
         for count in range(2, _MOST_LEVELS + 1):
             centres, owners = k_means(smooth, count)
-            if np.std(smooth - centres[owners].T) < _LEVEL_SPREAD * grid.variance**0.5:
+            if np.std(smooth - centres[owners].T) < _LEVEL_SPREAD * self._sigma / self._units.size:
                 break
         if self._settings.noise == "gaussian":  # smoothing shrank the contrast
             centres = np.array([raw[owners == k].mean() for k in np.unique(owners)], float)
@@ -163,20 +177,3 @@ def _bulk(values: Floats) -> float:
     if whole > _WIDEST * bulk > 0 and np.count_nonzero(np.diff(inner)) > inner.size // 100:
         raise ValueError("image has a few values millions of times beyond the rest: mask them, or set them to NaN.")
     return bulk or whole or 1
-
-
-def _filled(observed: Floats, ndim: int) -> tuple[Floats, float]:
-    """Holes take the nearest value in their own image. Also how deep the deepest is, in pixels."""
-    holes: Bools = np.isnan(observed)
-    if not holes.any():
-        return observed, 0
-    filled, depth = np.nan_to_num(observed), 1.0
-    for index in np.ndindex(observed.shape[:-ndim]):
-        own = holes[index]
-        if own.any() and not own.all():
-            at = np.flatnonzero(own)
-            nearest = nearest_inside(~own).ravel()[at]
-            filled[index].flat[at] = filled[index].flat[nearest]
-            apart = np.subtract(np.unravel_index(at, own.shape), np.unravel_index(nearest, own.shape))
-            depth = max(depth, float(np.sqrt((apart**2).sum(axis=0).max())))
-    return filled, depth

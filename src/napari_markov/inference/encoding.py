@@ -12,7 +12,7 @@ import numpy as np
 from napari_markov.core.arrays import Array, Floats, Ints
 from napari_markov.core.jit import f32, helper, kernel, routine, unsigned
 from napari_markov.core.job import Job
-from napari_markov.core.volumes import Band, Shape, bands
+from napari_markov.core.volumes import Band, Shape, bands, halves, span
 from napari_markov.inference.elementary import ONE
 
 _COLOUR_WEIGHT = 4.0  # a colour difference of half a unit counts as one step of the lattice
@@ -55,22 +55,26 @@ class Lattice:
 def encode(colours: Floats, places: tuple[Floats, ...], lattice: Lattice, rounds: int, job: Job) -> tuple[Floats, Ints]:
     """The nodes' colours, and each pixel's node or -1, by hard EM."""
     centres, owners = np.zeros((len(colours), lattice.size), np.float32), np.empty(colours.shape[1:], np.int32)
+
+    def add_up(band: Band) -> Floats:
+        return node_totals(owners.ravel(), colours.reshape(len(colours), -1), *span(band, owners.shape), lattice.size)
+
     for weight in map(f32, [0, *[_COLOUR_WEIGHT] * rounds]):
         job.part(1 / (rounds + 1)).map(
             lambda band: assign_band(colours, places, lattice.cells, centres, weight, band, owners),  # noqa: B023
             bands(owners.shape),
         )
-        totals = node_totals(owners.ravel(), colours.reshape(len(colours), -1), lattice.size).T
+        totals = np.sum(job.part(0).map(add_up, halves(owners.shape)), axis=0).T
         np.divide(totals[:-1], totals[-1], out=centres, where=totals[-1] > 0)
     centres[:, totals[-1] == 0] = _UNUSED
     return centres, owners
 
 
 @kernel
-def node_totals(owners: Ints, values: Floats, nodes: int) -> Floats:
+def node_totals(owners: Ints, values: Floats, first: int, end: int, nodes: int) -> Floats:
     """For each node, the sum of each row of values over its pixels, and then their number."""
     totals = np.zeros((nodes, len(values) + 1), np.float32)
-    for pixel in range(owners.size):
+    for pixel in range(unsigned(first), unsigned(end)):
         if owners[pixel] >= 0:
             node = unsigned(owners[pixel])
             for row in range(len(values)):

@@ -5,7 +5,7 @@ import numpy as np
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, kernel
 from napari_markov.core.job import Job
-from napari_markov.core.volumes import Band, bands
+from napari_markov.core.volumes import Band, bands, by_bands
 from napari_markov.inference.cliques import ABSOLUTE, Field
 from napari_markov.inference.elementary import ZERO
 from napari_markov.inference.primal_dual import PrimalDual
@@ -32,7 +32,7 @@ def smoothed(values: Floats, noise_to_signal: float, voxel: Array, job: Job) -> 
     if is_volume or sigma < _LEAST_FLATTENED:
         return smooth(values, sigma / voxel, job)
     # A blur alone gives an edge the colour of any class between its two sides.
-    result = smooth(without_spikes(values), sigma / 2 / voxel, job.part(0.3))
+    result = smooth(without_spikes(values, job.part(0.1)), sigma / 2 / voxel, job.part(0.2))
     weights = _FLATTENING * noise_to_signal / np.hypot(noise_to_signal, 1) * max(sigma, 1) ** 0.5 / voxel[1:]
     job.part(0.7).divide(lambda channel, part: _flatten(channel[0], weights, part), list(result))
     return result
@@ -64,7 +64,7 @@ def _flatten(plane: Floats, weights: Array, job: Job) -> None:
     edges = [weight * (present.all() or present & np.roll(present, -1, axis)) for axis, weight in enumerate(weights)]
     field = Field.over(plane.shape, np.eye(2, dtype=int), edges)._replace(isotropic=True, potential=ABSOLUTE)
     field.inner(field.observed)[:] = plane.ravel()
-    solver = PrimalDual(field, field.padded(np.where(present, plane, 0)), job)
+    solver = PrimalDual(field, field.padded(plane if present.all() else np.where(present, plane, 0)), job)
     for _ in range(_FLATTENING_ROUNDS):
         solver.run_round(job)
     np.copyto(plane, field.inner(solver.values()).reshape(plane.shape), where=present)
@@ -78,14 +78,20 @@ def fine_detail(values: Floats, job: Job) -> Floats:
     return detail
 
 
-@kernel
-def without_spikes(planes: Floats) -> Floats:
+def without_spikes(planes: Floats, job: Job) -> Floats:
     """Hold each pixel within the second highest and lowest of its neighbours. A line has two, and so it stays."""
+    result = by_bands(np.asarray, planes, job=job, out=np.empty_like(planes))
+    job.map(lambda band: clip_band(planes, band, result), bands(planes.shape[1:]))
+    return result
+
+
+@kernel
+def clip_band(planes: Floats, band: Band, result: Floats) -> None:
     channels, _, rows, columns = planes.shape
-    result, bounds = planes.copy(), np.empty((4, max(columns - 2, 0)), np.float32)
+    bounds = np.empty((4, max(columns - 2, 0)), np.float32)
     highest, high, lowest, low = bounds[0], bounds[1], bounds[2], bounds[3]
     for channel in range(channels):
-        for y in range(1, rows - 1):
+        for y in range(max(band[2], 1), min(band[3], rows - 1)):
             bounds[:2].fill(-np.inf)
             bounds[2:].fill(np.inf)
             for place in (0, 1, 2, 3, 5, 6, 7, 8):
@@ -102,7 +108,6 @@ def without_spikes(planes: Floats) -> Floats:
             for x in range(columns - 2):
                 value, ceiling, floor = own[x], high[x], low[x]
                 own[x] = value if ceiling < floor else ceiling if value > ceiling else floor if value < floor else value
-    return result
 
 
 @kernel

@@ -44,7 +44,7 @@ def rehearse_strokes(job: Job) -> None:
     mixtures.parzen(flat, flat, flat[0], 1)
     field = cliques.Field.over((64,), np.ones((1, 1), int), [flat[0]])
     primal_dual.PrimalDual(field, field.padded(flat), job).run_round(job)
-    colours.without_spikes(_IMAGE)
+    colours.without_spikes(_IMAGE, job)
     merging.merge_costs(graph, flat[:, :2], flat[0, :2])
     graph.distances(graph.difference(flat[0, :2]), flat[0, :2] >= 0)
 

@@ -10,6 +10,7 @@ from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.checks import as_floats
 from napari_markov.core.jit import kernel
 from napari_markov.core.job import Job
+from napari_markov.core.volumes import by_bands
 from napari_markov.inference.elementary import ONE, ZERO, log
 from napari_markov.inference.smoothing import shrink
 
@@ -34,16 +35,18 @@ class Scaling:
     mean: float = 0
     spread: float = 1
 
-    def apply(self, channel: Array, holes: Bools | None, result: Floats) -> None:
+    def apply(self, channel: Array, valid: Bools | None = None) -> Floats:
         low, high, lowest, highest = self.window
         width, channel = (high - low) or 1, _additive(as_floats(channel), self.dark)
         channel = np.clip(channel if width < _WIDEST else channel.astype(float), lowest, highest)
+        result = np.empty(channel.shape, np.float32)
         np.divide(channel - low, width, out=result, casting="same_kind")
         draw_in_tails(result.ravel())
         result -= np.float32(self.mean)
         result /= np.float32(self.spread)
-        if holes is not None:
-            result[holes] = np.nan
+        if valid is not None and not valid.all():
+            result[~valid] = np.nan
+        return result
 
 
 @dataclass(frozen=True)
@@ -61,19 +64,21 @@ def standardise(channels: Sequence[Array], valid: Bools, voxel: Array, job: Job)
     values = scaled(channels, valid, scalings, job)
     squares = values.reshape(len(values), -1)[:, corners]
     noise = float(np.mean([_noise_variance(square[:, np.isfinite(square).all(axis=0)]) for square in squares]))
-    ratio = noise_to_signal([block_contrast(values, voxel)], noise, values.shape, voxel)
+    ratio = noise_to_signal([block_contrast(values, voxel, job.part(0))], noise, values.shape, voxel)
     return Standard(values, corners[0], scalings, noise, ratio)
 
 
-def scaled(channels: Sequence[Array], valid: Bools, scalings: Sequence[Scaling], job: Job | None = None) -> Floats:
-    values, holes = np.empty((len(channels), *valid.shape), np.float32), None if valid.all() else ~valid
-    (job or Job()).map(lambda k: scalings[k].apply(channels[k], holes, values[k]), range(len(channels)))
+def scaled(channels: Sequence[Array], valid: Bools, scalings: Sequence[Scaling], job: Job) -> Floats:
+    values = np.empty((len(channels), *valid.shape), np.float32)
+    for channel, scaling, result in zip(channels, scalings, values, strict=True):
+        by_bands(scaling.apply, channel, valid, job=job, out=result)
+    job.advance()
     return values
 
 
-def block_contrast(values: Floats, voxel: Array) -> Array:
+def block_contrast(values: Floats, voxel: Array, job: Job) -> Array:
     """Of the squared means of small blocks: their number, their sum and the greatest."""
-    means = shrink(values, _block(values.shape, voxel), Job()).reshape(len(values), -1)
+    means = shrink(values, _block(values.shape, voxel), job).reshape(len(values), -1)
     squares = np.mean(means[:, np.isfinite(means[0])] ** 2, axis=0)
     return np.array([squares.size, squares.sum(), squares.max(initial=0)])
 
@@ -109,8 +114,7 @@ def _scaling_of(channel: Array, valid: Bools, corners: Array) -> Scaling:
     dark = _speckle_floor(pairs)
     ordered = np.sort(_additive(pairs[0], dark))
     scaling = Scaling(dark, _window(ordered, lambda: _additive(as_floats(channel[valid]), dark)))
-    sample = np.empty(corners.shape[1], np.float32)
-    scaling.apply(drawn[0], None, sample)
+    sample = scaling.apply(drawn[0])
     return replace(scaling, mean=float(sample.mean()), spread=max(float(sample.std()), _LEAST_SPREAD))
 
 

@@ -1,8 +1,10 @@
 """An image as a graph of small, even patches: all of the default method that does not depend on the strokes."""
 
 from dataclasses import dataclass
+from functools import partial, reduce
 from itertools import product
 from math import prod
+from operator import iadd
 
 import numpy as np
 from scipy import ndimage
@@ -10,6 +12,7 @@ from scipy import ndimage
 from napari_markov.core.arrays import Array, Bools, Floats, Ints
 from napari_markov.core.jit import f32, kernel, unsigned
 from napari_markov.core.job import Job
+from napari_markov.core.volumes import Band, halves
 from napari_markov.inference.encoding import Lattice, encode
 from napari_markov.inference.graphs import Graph
 from napari_markov.inference.smoothing import shrink
@@ -73,7 +76,8 @@ def patchwork_from(
     side = (voxel * block / lattice.step).astype(np.float32)
     cell_of = lattice.nodes.T.copy()
     faces = side[not is_volume :].prod() / side
-    sums, contacts = survey_patches(blocks, detail[0], owners, centres.T.copy(), cell_of, side, faces)
+    survey = partial(survey_patches, blocks, detail[0], owners, centres.T.copy(), cell_of, side, faces)
+    sums, contacts = (reduce(iadd, parts) for parts in zip(*job.part(0).map(survey, halves(owners.shape)), strict=True))
     used = np.flatnonzero(sums[:, 0])
     areas, *means = sums[used].T
     positions, textures = np.split(np.array(means) / areas, [3])
@@ -115,7 +119,14 @@ def _border(used: Bools) -> Bools:
 
 @kernel
 def survey_patches(
-    colours: Floats, detail: Floats, owners: Ints, centres: Floats, cell_of: Ints, side: Floats, faces: Floats
+    colours: Floats,
+    detail: Floats,
+    owners: Ints,
+    centres: Floats,
+    cell_of: Ints,
+    side: Floats,
+    faces: Floats,
+    band: Band,
 ) -> tuple[Floats, Floats]:
     """Sums for each node: of its blocks, their three coordinates, detail, slope and squared departure from its colour.
 
@@ -125,8 +136,8 @@ def survey_patches(
     sums = np.zeros((len(centres), 7), np.float32)
     contacts = np.zeros((len(centres), len(_FORWARD), 2), np.float32)
     changes = np.empty((3, columns), np.float32)  # squared, to the next block along each axis
-    for z in range(planes):
-        for y in range(rows):
+    for z in range(band[0], band[1]):
+        for y in range(band[2], band[3]):
             next_z, next_y = min(z + 1, planes - 1), min(y + 1, rows - 1)
             changes.fill(0)
             for channel in range(channels):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.arrays import Array, Bools, Box, Floats
 from napari_markov.core.job import Job
+from napari_markov.core.volumes import by_bands
 from napari_markov.inference.elementary import CYCLE
 from napari_markov.unwrapping.echoes.line import FAINTEST, Echoes, discount_noise, fit_lines, steadied
 from napari_markov.unwrapping.echoes.polarity import alternating_offset, choose_alias, is_negligible
@@ -20,10 +21,19 @@ _SAMPLES = 2**13
 
 class Field(NamedTuple):
     rate: Floats  # radians a millisecond
-    predicted: Floats  # each echo's unwrapped phase, to well within a cycle
+    # An echo's unwrapped phase is, to well within a cycle, the offset plus the slope times its time,
+    offset: Floats
+    slope: Floats
+    alternating: Floats | None  # plus this for every other echo of a bipolar readout
     confidence: Floats
     reliable: Bools
-    bipolar: bool
+
+    def nearest(self, radians: Array, echo: int, time: float, box: Box) -> Array:
+        """An echo's phase in a box, on the cycles that its lines predict."""
+        line = self.offset[box] + self.slope[box] * np.float32(time)
+        if echo % 2 and self.alternating is not None:
+            line += self.alternating[box]
+        return np.asarray(radians + tau * np.rint((line - radians) / tau))
 
 
 @dataclass(frozen=True)
@@ -37,13 +47,14 @@ class Space:
     settings: Settings
 
     def unwrap(self, angles: Floats, weights: Floats, job: Job) -> tuple[Floats, Solution]:
-        wrapped = (angles - CYCLE * np.rint(angles / CYCLE)) * self.valid
+        wrapped = by_bands(lambda a, valid: (a - CYCLE * np.rint(a / CYCLE)) * valid, angles, self.valid, job=job)
         phase, valid = wrapped.reshape(self.shape), self.valid.reshape(self.shape)
-        magnitude = np.sqrt(weights).reshape(self.shape) * valid
+        magnitude = by_bands(lambda w, valid: np.sqrt(w) * valid, weights, self.valid, job=job).reshape(self.shape)
         cuts = None if self.cuts is None else self.cuts.reshape(self.shape)
         solution = self.settings.solve(Scene(phase, valid, None, None, magnitude, cuts, self.settings.spacing), job)
         solution = Solution._make(array.reshape(angles.shape) for array in solution)
-        return wrapped + CYCLE * solution.cycles.astype(np.float32), solution
+        by_bands(lambda a, k: a + CYCLE * k.astype(np.float32), wrapped, solution.cycles, job=job, out=wrapped)
+        return wrapped, solution
 
     def anchor(self, reliable: Bools) -> Array:
         """A sample of the voxels whose median sets the cycle: the reference, or else tissue."""
@@ -56,15 +67,15 @@ def field_of_difference(echoes: Echoes, space: Space, job: Job) -> Field:
     phase, solution = space.unwrap(echoes.angles[0], echoes.weights[0], job)
     phase = _nearest_zero(phase, space.anchor(solution.reliable))
     rate = phase / float(echoes.times[1] - echoes.times[0])
-    return Field(rate, phase[None], solution.confidence, solution.reliable, False)
+    return Field(rate, phase, np.zeros(phase.shape, np.float32), None, solution.confidence, solution.reliable)
 
 
 def field_of_echoes(echoes: Echoes, space: Space, job: Job) -> Field:
     """The echoes' angles lose any bipolar offset, in place."""
     times, weights = echoes.times, echoes.weights
     spacing = float(times[1] - times[0])
-    weight = weights[0] * weights[1] / (weights[0] + weights[1] + FAINTEST)
-    difference, solution = space.unwrap(echoes.angles[1] - echoes.angles[0], weight, job.part(0.3))
+    weight = by_bands(lambda w: w[0] * w[1] / (w[0] + w[1] + FAINTEST), weights, job=job)
+    difference, solution = space.unwrap(by_bands(np.subtract, *echoes.angles[1::-1], job=job), weight, job.part(0.3))
     anchor = space.anchor(solution.reliable)
     rate, noise = steadied(echoes, _nearest_zero(difference, anchor) / spacing, weight * spacing**2, job.part(0.03))
     if echoes.has_magnitude:
@@ -79,26 +90,30 @@ def field_of_echoes(echoes: Echoes, space: Space, job: Job) -> Field:
         line = fit_lines(echoes, count, rate, job.part(0.1 / len(times)))
         rate, _ = steadied(echoes, line.rate, line.precision, job.part(0.1 / len(times)))
     line = fit_lines(echoes, count, rate, job.part(0.05))
-    offset, of_offset = space.unwrap(line.offset, weights.sum(axis=0), job.part(0.3))
-    predicted = _nearest_zero(offset, anchor) + rate * times.astype(np.float32).reshape(-1, 1, 1, 1)
-    if alternating is not None:
-        predicted[1::2] += alternating
-    confidence = np.minimum(solution.confidence, of_offset.confidence)
-    return Field(line.rate, predicted, confidence, solution.reliable & of_offset.reliable, alternating is not None)
+    offset, of_offset = space.unwrap(line.offset, by_bands(lambda w: w.sum(axis=0), weights, job=job), job.part(0.3))
+    confidence = by_bands(np.minimum, solution.confidence, of_offset.confidence, job=job)
+    reliable = solution.reliable & of_offset.reliable
+    return Field(line.rate, _nearest_zero(offset, anchor), rate, alternating, confidence, reliable)
 
 
 def _separate_polarity(
     echoes: Echoes, space: Space, rate: Floats, reliable: Bools, anchor: Array, job: Job
 ) -> tuple[Floats, Floats | None]:
     """The rate of the first two echoes, as the true rate and the second echo's offset if it has one."""
-    spacing, weight = float(echoes.times[1] - echoes.times[0]), echoes.weights[:3].min(axis=0)
+    spacing, weight = (
+        float(echoes.times[1] - echoes.times[0]),
+        by_bands(lambda w: w[:3].min(axis=0), echoes.weights, job=job),
+    )
     offset = alternating_offset(echoes, rate, weight, lambda *given: space.unwrap(*given)[0], job)
-    rate = rate - offset / spacing
+    rate = by_bands(lambda r, o: r - o / spacing, rate, offset, job=job)
     tissue = replace(space, reference=None).anchor(reliable)
     change = choose_alias(echoes, rate, offset, weight, tissue, float(np.median(rate.take(anchor))))
-    offset = _nearest_zero(offset - change * spacing, tissue)
-    return rate + change, None if is_negligible(offset, weight, tissue) else offset
+    rate += change
+    offset -= change * spacing
+    offset = _nearest_zero(offset, tissue)
+    return rate, None if is_negligible(offset, weight, tissue) else offset
 
 
 def _nearest_zero(phase: Floats, anchor: Array) -> Floats:
-    return phase - tau * round(float(np.median(phase.take(anchor))) / tau)
+    cycles = round(float(np.median(phase.take(anchor))) / tau)
+    return phase - tau * cycles if cycles else phase

@@ -1,5 +1,6 @@
 """Each voxel's line through its echoes, fitted to wrapped phase, and steadied by its neighbours' lines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, kernel
 from napari_markov.core.job import Job
 from napari_markov.core.vectors import CHUNK
-from napari_markov.core.volumes import bands, span
+from napari_markov.core.volumes import bands, by_bands, span
 from napari_markov.inference.elementary import TINY, ZERO, atan2, cos, sin, wrap
 from napari_markov.inference.smoothing import smooth
 
@@ -30,8 +31,10 @@ class Echoes:
     voxel: Array  # its sides, in units of the shortest
     has_magnitude: bool  # whether the weights are its square
 
-    def blurred(self, images: list[Array], sigma: float, job: Job) -> Floats:
-        return smooth(np.array(images, np.float32), sigma / self.voxel, job)
+    def blurred(self, formula: Callable[..., list[Array]], arrays: list[Array], sigma: float, job: Job) -> Floats:
+        """The images that a formula makes of the arrays."""
+        images = by_bands(lambda *parts: np.array(formula(*parts), np.float32), *arrays, job=job)
+        return smooth(images, sigma / self.voxel, job)
 
 
 class Line(NamedTuple):
@@ -86,26 +89,38 @@ def steadied(echoes: Echoes, rate: Floats, precision: Floats, job: Job) -> tuple
 
     Also returns the variance of the noise at a precision of one.
     """
-    total, moment, present = echoes.blurred(
-        [precision, precision * rate, precision > 0], _STEADYING_SIGMA, job.part(0.7)
-    )
-    total += TINY * TINY
-    deviation = rate - moment / total
-    squares = precision * deviation * deviation
-    sample = np.s_[:: rate.size // _SAMPLES | 1]
-    if not (counted := precision.ravel()[sample]).any():
+    sums = echoes.blurred(lambda r, p: [p, p * r, p > 0], [rate, precision], _STEADYING_SIGMA, job.part(0.7))
+
+    def deviation(rate: Floats, sums: Floats) -> Array:
+        return np.asarray(rate - sums[1] / (sums[0] + TINY * TINY))
+
+    def squares(rate: Floats, precision: Floats, sums: Floats) -> list[Array]:
+        return [precision * deviation(rate, sums) ** 2]
+
+    sample = [a.reshape(*a.shape[:-3], -1)[..., :: rate.size // _SAMPLES | 1] for a in (rate, precision, sums)]
+    if not sample[1].any():
         return rate, 0
-    median = np.quantile(squares.ravel()[sample], 0.5, weights=counted, method="inverted_cdf")
-    noise = float(median) / _MEDIAN_OF_CHI_SQUARE
-    detail = np.maximum(echoes.blurred([squares], _STEADYING_SIGMA, job.part(0.3))[0] - noise * present, 0) / total
-    return rate - deviation * (noise / (noise + detail * precision + TINY * TINY)), noise
+    noise = (
+        float(np.quantile(squares(*sample)[0], 0.5, weights=sample[1], method="inverted_cdf")) / _MEDIAN_OF_CHI_SQUARE
+    )
+    (scatter,) = echoes.blurred(squares, [rate, precision, sums], _STEADYING_SIGMA, job.part(0.3))
+
+    def filtered(rate: Floats, precision: Floats, sums: Floats, scatter: Floats) -> Array:
+        detail = np.maximum(scatter - noise * sums[2], 0) / (sums[0] + TINY * TINY)
+        return np.asarray(rate - deviation(rate, sums) * (noise / (noise + detail * precision + TINY * TINY)))
+
+    return by_bands(filtered, rate, precision, sums, scatter, job=job), noise
 
 
 def discount_noise(echoes: Echoes, noise: float, job: Job) -> None:
     """An echo with no signal left still has a magnitude, and a long lever on the line. Its weight falls, in place."""
+
+    def discounted(weights: Floats, power: Floats) -> Array:
+        return np.asarray(weights * np.maximum(1 - _NOISE_POWER * noise / (power + TINY), _LEAST_SHARE))
+
     for weights in echoes.weights[2:]:
-        power = echoes.blurred([weights], _STEADYING_SIGMA, job.part(1 / len(echoes.weights)))[0]
-        weights *= np.maximum(1 - _NOISE_POWER * noise / (power + TINY), _LEAST_SHARE)
+        (power,) = smooth(weights[None], _STEADYING_SIGMA / echoes.voxel, job.part(1 / len(echoes.weights)))
+        by_bands(discounted, weights, power, job=job, out=weights)
 
 
 def weights_from_roughness(angles: Floats, valid: Array, voxel: Array, job: Job) -> Floats:

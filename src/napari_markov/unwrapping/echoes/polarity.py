@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.job import Job
+from napari_markov.core.volumes import by_bands
 from napari_markov.unwrapping.echoes.line import FAINTEST, Echoes
 
 _SIGMA = 3.0  # voxels
@@ -21,21 +22,37 @@ def alternating_offset(
     """Of the second echo, from the first three. `rate` is that of the first two, and so includes the offset."""
     first, second = np.diff(echoes.times[:3]).tolist()
     whole = min(round(second / first), 1)  # equal spacing needs no rate, and so suffers from no error in it
-    steps = np.diff(echoes.angles[:3], axis=0)
-    bend = steps[1] - whole * steps[0] - rate * (second - whole * first)
-    real, imaginary = weight * np.cos(bend), weight * np.sin(bend)
+
+    def bend_of(angles: Floats, rate: Floats) -> Array:
+        return np.asarray(angles[2] - angles[1] - whole * (angles[1] - angles[0]) - rate * (second - whole * first))
+
+    def phasor(angle: Floats, weight: Floats) -> list[Array]:
+        return [weight * np.cos(angle), weight * np.sin(angle)]
+
+    bend = by_bands(bend_of, echoes.angles, rate, job=job)
     # The offset is mostly a ramp along the readout. Blurring would weaken a steep one, and bend it at tissue's edge.
-    ramp = np.zeros((1, 1, 1), np.float32)
-    for axis, along in enumerate(np.indices(bend.shape, np.float32, sparse=True)):
-        x, y = np.moveaxis(real, axis, 0), np.moveaxis(imaginary, axis, 0)
-        cosine, sine = (x[1:] * x[:-1] + y[1:] * y[:-1]).sum(), (y[1:] * x[:-1] - x[1:] * y[:-1]).sum()
-        ramp = ramp + along * np.arctan2(sine, cosine)
-    bend -= ramp
-    real, imaginary = echoes.blurred([weight * np.cos(bend), weight * np.sin(bend)], _SIGMA, job.part(0.5))
-    bend, strength = np.arctan2(imaginary, real), np.hypot(real, imaginary)
+    ramp = _ramp_of(by_bands(lambda *parts: np.array(phasor(*parts)), bend, weight, job=job), job)
+    mean = echoes.blurred(lambda b, r, w: phasor(b - r, w), [bend, ramp, weight], _SIGMA, job.part(0.5))
+    bend, strength = by_bands(
+        lambda m: np.array([np.arctan2(m[1], m[0]), np.sqrt(m[0] ** 2 + m[1] ** 2)]), mean, job=job
+    )
     if np.sum(strength, where=abs(bend) > tau / 4) > 1e-3 * strength.sum():
         bend = unwrapped(bend, strength, job.part(0.5))
-    return np.asarray((bend + ramp) * (-first / (first + second)), np.float32)
+    return by_bands(lambda b, r: (b + r) * (-first / (first + second)), bend, ramp, job=job)
+
+
+def _ramp_of(phasors: Floats, job: Job) -> Floats:
+    """The plane with the mean step of a volume's real and imaginary parts."""
+
+    def step_along(axis: int) -> float:
+        x, y = np.moveaxis(phasors, axis + 1, 1)
+        cosine = np.einsum("ijk,ijk->i", x[1:], x[:-1]) + np.einsum("ijk,ijk->i", y[1:], y[:-1])
+        sine = np.einsum("ijk,ijk->i", y[1:], x[:-1]) - np.einsum("ijk,ijk->i", x[1:], y[:-1])
+        return float(np.arctan2(sine.sum(), cosine.sum()))
+
+    steps = job.part(0).map(step_along, range(3))
+    z, y, x = np.indices(phasors.shape[1:], np.float32, sparse=True)
+    return np.asarray(z * steps[0] + y * steps[1] + x * steps[2])
 
 
 def choose_alias(echoes: Echoes, rate: Floats, offset: Floats, weight: Floats, sample: Array, middle: float) -> float:

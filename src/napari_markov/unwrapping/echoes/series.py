@@ -5,9 +5,10 @@ from math import tau
 
 import numpy as np
 
-from napari_markov.core.arrays import Array, Bools
+from napari_markov.core.arrays import Array, Bools, Box
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Index, Stack
+from napari_markov.core.volumes import bands, box_of_band, by_bands
 from napari_markov.unwrapping.components import number_components
 from napari_markov.unwrapping.echoes.field import Space, field_of_difference, field_of_echoes
 from napari_markov.unwrapping.echoes.line import FAINTEST, Echoes, weights_from_roughness
@@ -29,50 +30,68 @@ def map_fields(survey: Survey, stack: Stack, times: Sequence[float], settings: S
     is_unsigned = survey.period == _SIEMENS_UNSIGNED and min(own.low for own in survey.limits.values()) >= 0
     zero = survey.period / 2 if is_difference and is_unsigned else 0
 
+    with_echoes, ranked = Stack(stack.shape, (0, *stack.axes)), np.array(times) if is_difference else np.sort(times)
+    voxel = np.ones(3) if settings.spacing is None else np.divide(settings.spacing, min(settings.spacing))
+
+    def radians(given: Array, valid: Bools) -> Array:
+        return np.asarray((np.where(valid, given, zero) - zero) * (tau / survey.period))
+
+    def wrapped(given: Array, valid: Bools) -> Array:
+        angles = radians(given[order], valid)
+        return np.asarray(angles - tau * np.rint(angles / tau), np.float32)
+
     def map_one(index: Index, part: Job) -> bool:
         shape = maps.image(field, index).shape
-        volume = (1, *shape)[-3:]
 
-        def gathered(array: Array) -> Array:
-            return np.array([stack.image(array, (echo, *index)) for echo in order]).reshape(-1, *volume)
+        def echoes_of(array: Array) -> Array:
+            """A view, in the order given."""
+            return with_echoes.image(array, index).reshape(-1, *(1, *shape)[-3:])
 
         def marks(array: Bools | None) -> Bools | None:
-            return None if array is None else np.asarray(gathered(array).any(axis=0))
+            return None if array is None else np.asarray(echoes_of(array).any(axis=0))
 
-        valid = gathered(survey.valid)
-        valid &= valid[:2].all(axis=0)
-        radians = (np.where(valid, gathered(survey.inputs.phase), zero) - zero) * (tau / survey.period)
-        angles = (radians - tau * np.rint(radians / tau)).astype(np.float32)
-        voxel = np.ones(3) if settings.spacing is None else np.divide(settings.spacing, min(settings.spacing))
-        if survey.inputs.magnitude is None:
+        valid = by_bands(lambda own: own[order] & own[order[:2]].all(axis=0), echoes_of(survey.valid), job=part)
+        given, unwrapped, magnitude = echoes_of(survey.inputs.phase), echoes_of(phase), survey.inputs.magnitude
+        rates, chances = (maps.image(array, index).reshape(valid[0].shape) for array in (field, confidence))
+        if not valid.any():
+            rates[...] = unwrapped[...] = np.nan
+            return False
+        angles = by_bands(wrapped, given, valid, job=part)
+        if magnitude is None:
             weights = weights_from_roughness(angles, valid, voxel, part.part(0.05))
         else:
-            weights = _weights(gathered(survey.inputs.magnitude), valid)
+            weights = _weights(echoes_of(magnitude), order, valid, part)
         reference = marks(survey.inputs.reference)
         if reference is not None and not (reference := reference & valid[0]).any():
             reference = None
         space = Space(valid[0], marks(survey.inputs.cuts), reference, shape, settings)
-        ranked = np.array(times) if is_difference else np.sort(times)
-        echoes = Echoes(angles, weights, ranked, voxel, survey.inputs.magnitude is not None)
-        found = None
-        if valid.any():
-            found = (field_of_difference if is_difference else field_of_echoes)(echoes, space, part.part(0.9))
-            radians += tau * np.rint((found.predicted - radians) / tau)
-            maps.image(field, index)[...] = (found.rate * (1000 / tau)).reshape(shape)
-            maps.image(confidence, index)[...] = (found.confidence * valid[0]).reshape(shape)
-            number_components((found.reliable & valid[0]).reshape(shape), (), maps.image(components, index))
-        maps.image(field, index)[~valid[0].reshape(shape)] = np.nan
-        for echo, unwrapped, present in zip(order, radians, valid, strict=True):
-            stack.image(phase, (echo, *index))[...] = np.where(present, unwrapped, np.nan).reshape(shape)
-        return found is not None and found.bipolar
+        echoes = Echoes(angles, weights, ranked, voxel, magnitude is not None)
+        found = (field_of_difference if is_difference else field_of_echoes)(echoes, space, part.part(0.9))
+
+        def report(box: Box) -> None:
+            rates[box] = np.where(valid[0][box], found.rate[box] * (1000 / tau), np.nan)
+            chances[box] = found.confidence[box] * valid[0][box]
+            for place, echo in enumerate(order):
+                present = valid[place][box]
+                own = found.nearest(radians(given[echo][box], present), place, ranked[place], box)
+                unwrapped[echo][box] = np.where(present, own, np.nan)
+
+        part.part(0.03).map(report, [box_of_band(band) for band in bands(rates.shape)])
+        number_components((found.reliable & valid[0]).reshape(shape), (), maps.image(components, index))
+        return found.alternating is not None
 
     bipolar = any(job.divide(map_one, maps.indices(), in_turn=field.size // maps.count >= BIG_IMAGE))
-    ranked = sorted(times)
-    ambiguity = 1000 / (ranked[1 + bipolar] - ranked[0])
+    ambiguity = 1000 / abs(float(ranked[1 + bipolar] - ranked[0]))
     return EchoesResult(phase, field, confidence, components, survey.period, tuple(times), ambiguity, bipolar)
 
 
-def _weights(magnitude: Array, valid: Bools) -> Array:
-    magnitude = np.where(valid, magnitude, 0).astype(np.promote_types(magnitude.dtype, np.float32), copy=False)
-    relative = np.minimum(magnitude / tissue_level(magnitude[0]), _BRIGHTEST).astype(np.float32, copy=False)
-    return np.asarray((relative * relative + FAINTEST) * valid)
+def _weights(magnitude: Array, order: list[int], valid: Bools, job: Job) -> Array:
+    def measured(magnitude: Array, valid: Bools) -> Array:
+        return np.where(valid, magnitude, 0).astype(np.promote_types(magnitude.dtype, np.float32), copy=False)
+
+    def squared(magnitude: Array, valid: Bools) -> Array:
+        relative = np.minimum(measured(magnitude[order], valid) / level, _BRIGHTEST).astype(np.float32, copy=False)
+        return np.asarray((relative * relative + FAINTEST) * valid)
+
+    level = tissue_level(by_bands(measured, magnitude[order[0]], valid[0], job=job))
+    return by_bands(squared, magnitude, valid, job=job)

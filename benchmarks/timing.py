@@ -1,0 +1,168 @@
+"""Seconds for every function and method: on three sizes, on one core, with a mask, in the widget and as a command."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from reporting import best, heading, row, timed
+
+import napari_markov as nm
+from napari_markov import simulation as sim
+
+# Tiny, usual and ten times usual.
+PLANES = (61, 70), (730, 810), (2310, 2560)
+SMALL_PLANES = (31, 36), (250, 280), (790, 885)  # for the methods that sweep hundreds of times
+VOLUMES = (14, 26, 22), (70, 108, 94), (152, 232, 202)
+ECHO_TIMES = (5, 10, 15, 20)
+_LONG = 3  # seconds; a longer run is not repeated
+
+
+def interferogram(rng, shape):
+    scene = sim.observe(sim.terrain(shape, 140, zoom=2), sim.patchy_coherence(rng, shape, 0.6, 0.2), 5, rng)
+    return {"phase": scene.phase, "coherence": scene.coherence}
+
+
+def echoes(rng, shape):
+    scan = sim.acquire(*sim.head_field(rng, shape), sim.gaussian_process(rng, shape, 20), np.array(ECHO_TIMES), 12, rng)
+    return {"phase": scan.phase, "magnitude": scan.magnitude}
+
+
+def last_echo(rng, shape):
+    return {name: array[-1] for name, array in echoes(rng, shape).items()}
+
+
+def brain(rng, shape):
+    return {"image": sim.magnitude_noise(sim.head(rng, shape)[0], 14, rng)}
+
+
+def painted_brain(rng, shape):
+    clean, tissues = sim.head(rng, shape)
+    return {"image": sim.magnitude_noise(clean, 14, rng), "seeds": sim.scribble_slices(tissues + 1, 0, rng)}
+
+
+def speckled(rng, shape):
+    return {"image": sim.speckle(sim.farmland(rng, shape), 3, rng)}
+
+
+def painted_lakes(rng, shape):
+    water = sim.gaussian_process(rng, shape, shape[0] / 20) < -0.7
+    image = sim.speckle(np.where(water, 0.05, sim.farmland(rng, shape)), 3, rng)
+    return {"image": 10 * np.log10(image), "seeds": sim.scribble(water + 1, rng)}
+
+
+def photograph(rng, shape):
+    return {"image": np.float32(rng.normal(np.log(sim.farmland(rng, shape)), 0.3))}
+
+
+JOBS = {  # the function, the input, its shapes and the methods
+    "unwrap, plane": (nm.unwrap, interferogram, PLANES, ("default", "frey", "least-squares", "branch-cut")),
+    "unwrap, volume": (nm.unwrap, last_echo, VOLUMES, ("default",)),
+    "fieldmap, four echoes": (nm.unwrap_echoes, echoes, VOLUMES, (None,)),
+    "denoise, MRI": (nm.denoise, brain, VOLUMES, ("default", "fast", "icer")),
+    "denoise, speckle": (nm.denoise, speckled, PLANES, ("default", "fast")),
+    "segment, plane": (nm.segment, painted_lakes, PLANES, ("default", "dfrf", "mixture")),
+    "segment, volume": (nm.segment, painted_brain, VOLUMES, ("default",)),
+    "classify": (nm.classify, brain, VOLUMES, ("mean-field", "icm", "annealing")),
+    "restore": (nm.restore, photograph, PLANES, ("default",)),
+    "restore, sweeps": (nm.restore, photograph, SMALL_PLANES, ("icm", "annealing")),
+}
+
+
+@cache
+def inputs(make, shape):
+    """And a mask: the ellipse or ellipsoid that fills the grid."""
+    mask = sum(along**2 for along in np.meshgrid(*(np.linspace(-1, 1, n) for n in shape), indexing="ij", sparse=True))
+    return make(np.random.default_rng(shape), shape), mask < 1
+
+
+def seconds(run):
+    """The first run may compile."""
+    first = timed(run)[1]
+    return first if first > _LONG else min(first, best(run, 1 if first > _LONG / 3 else 4)[1])
+
+
+def call(function, arrays, options, **more):
+    return seconds(lambda: function(**arrays, **options, **more))
+
+
+def through_widget(function, arrays, options):
+    """From the click until the layers are added, without drawing. Each run has a new widget, which keeps nothing."""
+    from napari.components import ViewerModel
+    from qtpy.QtWidgets import QApplication
+
+    from napari_markov.widgets import classify, denoise, restore, segment, unwrap
+
+    kinds = {nm.denoise: denoise.DenoiseWidget, nm.segment: segment.SegmentWidget, nm.restore: restore.RestoreWidget}
+    kind = (kinds | {nm.classify: classify.ClassifyWidget}).get(function, unwrap.UnwrapWidget)
+
+    def click():
+        viewer = ViewerModel()
+        for name, array in arrays.items():
+            viewer.add_labels(array, name=name) if name == "seeds" else viewer.add_image(array, name=name, rgb=False)
+        widget = kind(viewer)
+        for name, value in options.items():
+            if name == "echo_times":
+                widget.form.controls["kind"].widget.value, value = "echoes", ",".join(map(str, value))
+            widget.form.controls[name].widget.value = value
+        start = time.perf_counter()
+        widget.run_button.click()
+        while len(viewer.layers) == len(arrays):
+            assert not widget.run_button.isEnabled(), widget.status.text()
+            time.sleep(0.002)
+            QApplication.processEvents()
+        spent = time.perf_counter() - start
+        widget.deleteLater()
+        return spent
+
+    first = click()
+    return first if first > _LONG else min(first, click())
+
+
+def through_command(name, arrays, options):
+    """A new process, from GeoTIFF or uncompressed NIfTI to the same."""
+    with tempfile.TemporaryDirectory() as folder:
+        words, ending = [], ".nii" if any(array.ndim > 2 for array in arrays.values()) else ".tif"
+        for key, array in arrays.items():
+            nm.write(Path(folder, key + ending), array)
+            words += [f"--{key}", key + ending] if words else [key + ending]
+        for key, value in options.items():
+            words += [f"--{key.replace('_', '-')}", ",".join(map(str, np.ravel(value)))] if key != "shape" else []
+        words += [",".join(map(str, options["shape"]))] if "shape" in options else []
+        command = [Path(sys.executable).with_name("napari-markov"), name, *words, "-o", "out" + ending, "--overwrite"]
+        first = timed(lambda: subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True))[1]
+        if first > _LONG:
+            return first
+        return min(first, timed(lambda: subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True))[1])
+
+
+def report(title, shape, two, one, *others):
+    figures = (f"{value:.3g}" if value else "" for value in others)
+    row(title, " x ".join(map(str, shape)), f"{two:.3g}", f"{one / two:.2f}", *figures)
+
+
+def main(only="", quick=False):
+    from qtpy.QtWidgets import QApplication
+
+    application = QApplication.instance() or QApplication(["benchmark", "-platform", "offscreen"])  # noqa: F841
+    heading("Job and method", "Shape", "Function", "Gain of a second core", "With a mask", "Widget", "Command")
+    for job, (function, make, shapes, methods) in JOBS.items():
+        for method in methods[: 1 if quick else None] if only in job else ():
+            options = {"method": method} if method else {"echo_times": ECHO_TIMES}
+            for shape in shapes:
+                arrays, mask = inputs(make, shape)
+                times = [call(function, arrays, options, **more) for more in ({}, {"workers": 1}, {"mask": mask})]
+                if not quick:
+                    times += through_widget(function, arrays, options), through_command(job.split(",")[0], arrays, options)
+                report(f"{job}, {method}" if len(methods) > 1 else job, shape, *times)
+        inputs.cache_clear()
+    for shape in SMALL_PLANES if only in "sample" else ():
+        two, one = (call(nm.sample, {}, {"shape": shape}, workers=workers) for workers in (None, 1))
+        report("sample", shape, two, one, None, None, through_command("sample", {}, {"shape": shape}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
