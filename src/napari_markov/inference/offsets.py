@@ -58,13 +58,15 @@ def tally(votes: Ints, weights: Floats, count: int, leaders: Ints, offsets: Ints
         gap = votes[vote, 2] + offsets[unsigned(near)] - offsets[unsigned(far)]
         if a > b:
             a, b, gap = b, a, -gap
-        slot = unsigned((a << 32) + (gap << 24) + b) * _SCRAMBLE >> unsigned(64 - bits)
+        # Votes come in order of place, so a first slot that follows the regions' numbers is in the cache.
+        stride = unsigned((a << 32) + (gap << 24) + b) * _SCRAMBLE >> unsigned(64 - bits)
+        slot = (unsigned(a + b << 2) + (stride & unsigned(15))) & unsigned(table.size - 1)
         while table[slot]:
             same = unsigned(table[slot] - 1)
             if votes[same, 0] == a and votes[same, 1] == b and votes[same, 2] == gap:
                 weights[same] += weights[vote]
                 break
-            slot = (slot + unsigned(1)) & unsigned(table.size - 1)
+            slot = (slot + (stride | unsigned(1))) & unsigned(table.size - 1)
         else:
             votes[kept, 0], votes[kept, 1], votes[kept, 2], weights[kept] = a, b, gap, weights[vote]
             kept += 1
