@@ -96,14 +96,19 @@ contributions:
   widgets:
     - command: napari-markov.unwrap
       display_name: Unwrap phase
+      tabify: true
     - command: napari-markov.denoise
       display_name: Denoise
+      tabify: true
     - command: napari-markov.segment
       display_name: Segment from scribbles
+      tabify: true
     - command: napari-markov.classify
       display_name: Classify tissue
+      tabify: true
     - command: napari-markov.restore
       display_name: Restore
+      tabify: true
   menus:
     napari/layers/segment:
       - command: napari-markov.segment

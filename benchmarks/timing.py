@@ -156,7 +156,10 @@ def main(only="", quick=False):
                 arrays, mask = inputs(make, shape)
                 times = [call(function, arrays, options, **more) for more in ({}, {"workers": 1}, {"mask": mask})]
                 if not quick:
-                    times += through_widget(function, arrays, options), through_command(job.split(",")[0], arrays, options)
+                    times += (
+                        through_widget(function, arrays, options),
+                        through_command(job.split(",")[0], arrays, options),
+                    )
                 report(f"{job}, {method}" if len(methods) > 1 else job, shape, *times)
         inputs.cache_clear()
     for shape in SMALL_PLANES if only in "sample" else ():

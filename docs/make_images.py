@@ -20,7 +20,7 @@ def widget_screenshot(sample, title, name):
     viewer.open_sample("napari-markov", sample)
     inputs = list(viewer.layers)
     _, widget = viewer.window.add_plugin_dock_widget("napari-markov", title)
-    widget.form.folded.expand(animate=False)
+    widget.form.folded.button.click()
     for _ in range(2):  # the first run also loads the kernels
         for result in set(viewer.layers) - set(inputs):
             viewer.layers.remove(result)

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import napari_markov as nm
 from napari_markov.cli import app
-from napari_markov.core.options import options_of
+from napari_markov.core.describing import options_of
 from napari_markov.simulation import wrap
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")

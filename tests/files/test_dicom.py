@@ -2,8 +2,10 @@ import makers
 import nibabel
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import napari_markov as nm
+from napari_markov.cli import app
 
 
 @pytest.fixture
@@ -31,6 +33,13 @@ def test_each_series_is_read_and_saved_in_place(folder, volumes, tmp_path):
     saved = nibabel.load(tmp_path / "out.nii")
     voxel = nibabel.affines.apply_affine(np.linalg.inv(saved.affine), (40 - 1.5 * 7, 50 - 2 * 3, 5 * 2))
     assert saved.dataobj[tuple(np.rint(voxel).astype(int))] == volumes[0, 2, 3, 7]
+
+
+def test_a_command_for_images_takes_the_magnitude(folder, tmp_path):
+    assert CliRunner().invoke(app, ["restore", str(folder), "-o", str(tmp_path / "out.nii")]).exit_code == 0
+    magnitude = next(scan for scan in nm.read_dicom(folder) if scan.header.role == "magnitude")
+    expected = nm.restore(magnitude.data, **magnitude.header.arguments()).image
+    np.testing.assert_array_equal(nm.read(tmp_path / "out.nii").data, expected)
 
 
 def test_read_asks_which_series(folder):

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import napari_markov as nm
 from napari_markov.cli import app
-from napari_markov.files.raster import RasterGrid
+from napari_markov.files.raster_grid import RasterGrid
 from napari_markov.files.sizes import Sizes, write_sizes
 
 TRUTH = 1 + (np.hypot(*np.mgrid[-20:20, -25:25]) < 12).astype(np.uint8)

@@ -1,5 +1,6 @@
 """`classify`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,14 +11,16 @@ from napari_markov.api.channels import ChannelAxis, Channels, Scene, scene_of
 from napari_markov.api.denoise import denoise
 from napari_markov.api.method import AS_INPUT, PROBABILITIES, SIZES, Method, Output
 from napari_markov.core.arrays import Array, Bools
+from napari_markov.core.describing import described
 from napari_markov.core.lazy import is_lazy, keeps_laziness
-from napari_markov.core.options import Choice, Number, Painting, Picture, Progress, Spacing, Switch, Workers, described
+from napari_markov.core.options import Choice, Number, Painting, Picture, Progress, Spacing, Switch, Workers
+from napari_markov.core.volumes import bounding_box
 from napari_markov.denoising.result import DenoiseResult
 from napari_markov.gibbs.results import ClassifyResult
 
 if TYPE_CHECKING:
     from napari_markov.core.job import Job
-    from napari_markov.gibbs.learning import Denoiser
+    from napari_markov.gibbs.learning import Denoiser, Options
 
 _WORKING_BYTES, _BYTES_A_CLASS = 50, 12
 
@@ -77,10 +80,11 @@ def classify(
     ([100.0, 200.0, 300.0], True)
     """
     from napari_markov.core.job import start_job
+    from napari_markov.gibbs.learning import Options
 
     classes = int(classes)
     scene = scene_of(image, channels, channel_axis, mask, spacing, _WORKING_BYTES + _BYTES_A_CLASS * classes, True)
-    options = {"classes": classes, "bias": bias, "method": method, "workers": workers, "drops_zeros": mask is None}
+    options = Options(classes, bias, method, workers, drops_zeros=mask is None)
     denoised, zeros = partial(_denoised, scene.voxel, workers), None
     with start_job(workers, progress) as job:
         if is_lazy(scene.valid):
@@ -101,7 +105,7 @@ CLASSIFY = Method(
         PROBABILITIES,
         Output("bias", "bias", "The gain that was found.", beneath=True),
         Output("corrected", "corrected", "The image without its bias.", units=AS_INPUT),
-        SIZES,
+        replace(SIZES, help=f"{SIZES.help} It sums fractions of voxels, and so differs from a count of labels."),
     ),
     takes_chunks=True,
 )
@@ -116,18 +120,19 @@ def _denoised(voxel: Array, workers: int | None, channel: Array, inside: Bools, 
 
 
 def _in_memory(
-    scene: Scene, denoised: "Denoiser", options: dict[str, Any], job: "Job"
+    scene: Scene, denoised: "Denoiser", options: "Options", job: "Job"
 ) -> tuple[Array, Array, Array, Array, int]:
     """Labels, fractions, gains, means, and the number of zeros that were left out."""
     from napari_markov.gibbs.background import has_fewer_levels, without_background
     from napari_markov.gibbs.classifying import likeliest
     from napari_markov.gibbs.learning import learn
 
-    classes, count, shape, inside = options["classes"], len(scene.channels), scene.layout.shape, scene.valid
-    if options["drops_zeros"] and not has_fewer_levels(scene.channels, inside, classes):
+    classes, count, shape, inside = options.classes, len(scene.channels), scene.layout.shape, scene.valid
+    if options.drops_zeros and not has_fewer_levels(scene.channels, inside, classes):
         inside = without_background(scene.channels, inside)
     zeros = int(np.count_nonzero(scene.valid) - np.count_nonzero(inside))
-    box, labels, means = _box_of(inside), np.zeros(shape, np.uint8), np.full((classes, count), np.nan)
+    box = bounding_box(inside) or (slice(0, 0),) * 3
+    labels, means = np.zeros(shape, np.uint8), np.full((classes, count), np.nan)
     fractions, gains = np.empty((classes, 0, 0, 0), np.float32), np.empty((count, 0, 0, 0), np.float32)
     if inside.any():
         inside, raws = np.ascontiguousarray(inside[box]), [channel[box] for channel in scene.channels]
@@ -137,8 +142,3 @@ def _in_memory(
     margins = [(0, 0), *((part.start, length - part.stop) for part, length in zip(box, shape, strict=True))]
     fractions, gains = (np.pad(part, margins, constant_values=np.nan) for part in (fractions, gains))
     return labels, fractions, gains, means, zeros
-
-
-def _box_of(inside: Bools) -> tuple[slice, ...]:
-    present = [np.flatnonzero(inside.any(axis=tuple({0, 1, 2} - {axis}))) for axis in range(3)]
-    return tuple(slice(at[0], at[-1] + 1) if at.size else slice(0, 0) for at in present)

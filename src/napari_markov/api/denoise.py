@@ -11,18 +11,9 @@ from napari_markov.api.method import AS_INPUT, Method, Output
 from napari_markov.api.noisy import AXES, DOMAIN, NOISE, Noisy, noisy_stack, spread_mask, stack_of
 from napari_markov.chunked import is_chunked
 from napari_markov.core.checks import as_numbers, check_memory, image_shape
+from napari_markov.core.describing import described
 from napari_markov.core.lazy import as_lazy, as_lazy_marks, keeps_laziness
-from napari_markov.core.options import (
-    Choice,
-    Lengths,
-    Levels,
-    Mask,
-    Number,
-    Picture,
-    Progress,
-    Workers,
-    described,
-)
+from napari_markov.core.options import Choice, Lengths, Levels, Mask, Number, Picture, Progress, Workers
 from napari_markov.core.stacks import Stack, check_spacing, voxel_sizes
 from napari_markov.denoising.result import DenoiseResult
 

@@ -22,6 +22,7 @@ from napari_markov.api.phases import (
     without_flat_axis,
 )
 from napari_markov.core.checks import as_numbers, check_memory, image_shape
+from napari_markov.core.describing import described
 from napari_markov.core.options import (
     AxisNumbers,
     Lengths,
@@ -32,7 +33,6 @@ from napari_markov.core.options import (
     Progress,
     Spacing,
     Workers,
-    described,
 )
 from napari_markov.core.stacks import Stack, axis_numbers, check_spacing, named_axes, voxel_sizes
 from napari_markov.unwrapping.echoes.result import EchoesResult

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
-from napari_markov.core.options import options_of
+from napari_markov.core.describing import options_of
 from napari_markov.files.scan import Header
 
 AS_INPUT = "the input's"

@@ -45,7 +45,9 @@ FindFill = Annotated[
     ),
 ]
 CONFIDENCE = Output(
-    "confidence", "confidence", "The chance, from 0 to 1, that each pixel is on the right cycle.", beneath=True
+    "confidence",
+    "confidence",
+    "The chance, from 0 to 1, that each pixel is on the right cycle. The viewer darkens doubt.",
 )
 COMPONENTS = Output(
     "components", "components", "Regions that are each unwrapped consistently; 0 is unreliable.", labels=True

@@ -1,7 +1,6 @@
 """`restore`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from math import prod
 from numbers import Integral
 from typing import Annotated
@@ -14,18 +13,8 @@ from napari_markov.api.noisy import AXES, DOMAIN, NOISE, noisy_stack
 from napari_markov.api.priors import Delta, Neighbours, PriorName, Rng, States, key_from, prior_of
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape
-from napari_markov.core.options import (
-    Callback,
-    Choice,
-    Lengths,
-    Number,
-    Painting,
-    Picture,
-    Progress,
-    Spacing,
-    Workers,
-    described,
-)
+from napari_markov.core.describing import described
+from napari_markov.core.options import Callback, Choice, Lengths, Number, Painting, Picture, Progress, Spacing, Workers
 from napari_markov.core.stacks import voxel_sizes
 from napari_markov.gibbs.prior import Prior
 from napari_markov.gibbs.results import RestoreResult
@@ -120,6 +109,7 @@ def restore(
     from napari_markov.denoising.image import LOG_INTENSITY
     from napari_markov.denoising.series import level_of_noise
     from napari_markov.gibbs.compilation import GIBBS
+    from napari_markov.gibbs.domains import Domain
     from napari_markov.gibbs.restoring import Restoration, Settings
 
     model, shape = prior_of(prior, neighbours=neighbours, delta=delta), image_shape("image", image)
@@ -136,26 +126,10 @@ def restore(
         level = level_of_noise(noisy.values, noisy.valid, noisy.volumes, noisy.noise, domain)
     order = (*stack.stacked_axes, *stack.axes)
     observed = (noisy.values if noisy.valid.all() else np.where(noisy.valid, noisy.values, np.nan)).transpose(order)
-    gain = LOG_INTENSITY[domain]
-
-    def inward(values: Array) -> Array:
-        if not is_speckle or domain == "dB":
-            return values * gain if is_speckle else values
-        return np.asarray(
-            gain * np.log(np.maximum(values, np.min(values, where=values > 0, initial=np.finfo(np.float32).max)))
-        )
-
-    def outward(values: Array) -> Array:
-        return values if not is_speckle else values / gain if domain == "dB" else np.exp(values / gain)
-
-    restored, energies, converged, used = observed, np.zeros(1), True, model
-    if model.limits is not None and is_speckle:
-        with np.errstate(divide="ignore"):
-            low, high = gain * (np.array(model.limits) if domain == "dB" else np.log(np.maximum(model.limits, 0)))
-        used = replace(used, limits=(low, high))
+    scale = Domain(domain != "dB", float(LOG_INTENSITY[domain])) if is_speckle else Domain()
     if model.states is not None:
-        _check_states(model, noisy.values[noisy.valid], is_speckle and domain != "dB")
-        used = replace(used, states=tuple(inward(model.values.astype(float))))
+        _check_states(model, noisy.values[noisy.valid], scale.is_power)
+    restored, energies, converged, used = observed, np.zeros(1), True, scale.prior_inward(model)
     steps = np.linspace(0, len(temperatures) - 1, iterations or _SWEEPS)
     schedule = np.exp(np.interp(steps, range(len(temperatures)), np.log(temperatures)))
     most = _MOST_ITERATIONS if method == "annealing" else iterations or _MOST_ITERATIONS
@@ -165,16 +139,14 @@ def restore(
     with start_job(workers, progress) as job:
         if noisy.valid.any():
             GIBBS.finish(job)
-            restoration = Restoration(inward(observed), len(stack.axes), settings)
+            restoration = Restoration(scale.inward(observed), len(stack.axes), settings)
             used = restoration.complete(used, job)
             weight = weight or restoration.weight_for(used)
             values, energies, converged = restoration.run(used, weight, monitor or (lambda _: None), job)
-            restored = outward(values).astype(observed.dtype, copy=False)
+            restored = scale.outward(values).astype(observed.dtype, copy=False)
             if stack.count > 1:  # an image without data is not filled from another
                 restored[~noisy.valid.transpose(order).any(axis=tuple(range(-len(stack.axes), 0)))] = np.nan
-    if used.states is not None:
-        used = replace(used, states=tuple(outward(used.values).tolist()))
-    used = replace(used, limits=model.limits)
+    used = scale.prior_outward(used, model)
     levels = (None, level) if is_speckle else (level, None)
     return RestoreResult(
         restored.transpose(np.argsort(order)), energies, converged, used, weight or 0, noisy.noise, *levels

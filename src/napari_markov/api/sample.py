@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from napari_markov.api.priors import Delta, Neighbours, PriorName, Rng, States, key_from, prior_of
 from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_numbers, check_memory
-from napari_markov.core.options import Lengths, Number, Picture, Progress, Workers, described
+from napari_markov.core.describing import described
+from napari_markov.core.options import Lengths, Number, Picture, Progress, Workers
 
 _TRUNCATED_RANGE = 4  # times delta, each way; its energy levels off, so without limits pixels would drift apart
 

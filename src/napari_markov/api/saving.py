@@ -12,7 +12,13 @@ from napari_markov.files.scan import Header, PixelSize
 from napari_markov.files.sizes import Sizes
 from napari_markov.files.writing import Image, write_together
 
-BEFORE_STREAMING = 0.1  # the share of a lazy run's progress that the call itself takes
+Progress = Callable[[float], object]
+
+
+def split_progress(progress: Progress, is_streamed: bool = True) -> tuple[Progress, Progress]:
+    """For a call, and for saving its result, which is where a lazy one does nearly all its work."""
+    first = 0.1 if is_streamed else 1
+    return lambda done: progress(first * done), lambda done: progress(first + (1 - first) * done)
 
 
 def save_outputs(
@@ -22,7 +28,7 @@ def save_outputs(
     size: PixelSize | None,
     overwrite: bool,
     workers: int | None,
-    progress: Callable[[float], object],
+    progress: Progress,
     sidecar: Mapping[str, Any] | None = None,
 ) -> Sizes | None:
     """The images, in one pass if they are lazy; the sidecar goes beside the first. A table is measured, not saved."""

@@ -10,19 +10,9 @@ from napari_markov.api.channels import ChannelAxis, Channels, Scene, scene_of
 from napari_markov.api.method import PROBABILITIES, SIZES, Method, Output
 from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.checks import as_numbers, check_memory
+from napari_markov.core.describing import described
 from napari_markov.core.lazy import as_lazy, is_lazy, keeps_laziness
-from napari_markov.core.options import (
-    Choice,
-    Counts,
-    Mask,
-    Number,
-    Picture,
-    Progress,
-    Scribbles,
-    Spacing,
-    Workers,
-    described,
-)
+from napari_markov.core.options import Choice, Counts, Mask, Number, Picture, Progress, Scribbles, Spacing, Workers
 from napari_markov.segmentation.result import SegmentResult
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,19 +24,9 @@ from napari_markov.api.phases import (
     without_flat_axis,
 )
 from napari_markov.core.checks import check_memory, image_shape
+from napari_markov.core.describing import described
 from napari_markov.core.lazy import is_lazy, keeps_laziness
-from napari_markov.core.options import (
-    AxisNumbers,
-    Choice,
-    Lengths,
-    Mask,
-    Number,
-    Painting,
-    Picture,
-    Progress,
-    Workers,
-    described,
-)
+from napari_markov.core.options import AxisNumbers, Choice, Lengths, Mask, Number, Painting, Picture, Progress, Workers
 from napari_markov.core.stacks import (
     Stack,
     axis_numbers,
@@ -47,6 +37,9 @@ from napari_markov.core.stacks import (
     voxel_sizes,
 )
 from napari_markov.unwrapping.result import UnwrapResult
+
+if TYPE_CHECKING:
+    from napari_markov.chunked.tiling import Tiling
 
 _DEFAULT = "default"
 _WORKING_BYTES = {_DEFAULT: 85, "frey": 230, "least-squares": 130, "branch-cut": 90}  # for each pixel of one plane
@@ -165,20 +158,11 @@ def unwrap(
     images = without_flat_axis(stack)
     is_volume = len(images.axes) == 3
     periodic = _periodic_axes(wrap_around, stack, images)
-    tiling = None
-    if is_lazy(phase):
-        from napari_markov.chunked.tiling import Tiling
-        from napari_markov.chunked.unwrapping import HALO
-
-        whole = (
-            [images.axes[axis - (len(images.axes) == 1)] for axis in periodic] if method == _DEFAULT else images.axes
-        )
-        tiling = Tiling.over(images, HALO[2 + is_volume], whole if len(images.axes) > 1 else images.axes)
-    is_chunked = tiling is not None and tiling.tasks > 1
-    if not is_chunked:
+    tiling = _tiling_of(images, periodic, method) if is_lazy(phase) else None
+    if tiling is None:
         working = VOLUME_BYTES if is_volume else _WORKING_BYTES[method]
         check_memory("phase", shape, working * prod(stack.image_shape) + _RESULT_BYTES * prod(shape), can_chunk=True)
-    inputs = checked_inputs(stack, phase, coherence, magnitude, mask, cuts, reference, is_chunked)
+    inputs = checked_inputs(stack, phase, coherence, magnitude, mask, cuts, reference, tiling is not None)
     if method != _DEFAULT and is_volume:
         raise ValueError(
             f"method {method!r} unwraps planes only: give the two axes of one as axes, or use the default."
@@ -188,7 +172,7 @@ def unwrap(
             f"method {method!r} cannot use cuts or wrap_around: leave them out, or use the default method."
         )
     with start_job(workers, progress) as job:
-        if tiling is not None and is_chunked:
+        if tiling is not None:
             from napari_markov.chunked.unwrapping import unwrap_lazily
 
             options = {
@@ -265,6 +249,17 @@ def _periodic_axes(wrap_around: Any, stack: Stack, images: Stack) -> tuple[int, 
     if not set(axes) <= set(images.axes):
         raise ValueError(f"wrap_around must name only spatial axes, {images.axes}, got {wrap_around!r}.")
     return tuple(images.axes.index(axis) + (len(images.axes) == 1) for axis in axes)
+
+
+def _tiling_of(images: Stack, periodic: tuple[int, ...], method: str) -> "Tiling | None":
+    """None for one task's worth. Lines, periodic axes and the published methods' images are not cut."""
+    from napari_markov.chunked.tiling import Tiling
+    from napari_markov.chunked.unwrapping import HALO
+
+    is_cut = method == _DEFAULT and len(images.axes) > 1
+    whole = [images.axes[axis] for axis in periodic] if is_cut else images.axes
+    tiling = Tiling.over(images, HALO[max(len(images.axes), 2)], whole)
+    return tiling if tiling.tasks > 1 else None
 
 
 def _baseline(method: str, schedule: str, iterations: int) -> Callable[..., Any]:

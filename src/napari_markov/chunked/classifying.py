@@ -4,22 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 
 from napari_markov.chunked.background import without_background
 from napari_markov.chunked.denoising import denoise_window, settle
-from napari_markov.chunked.sampling import box_of, sample_of
+from napari_markov.chunked.sampling import sample_of
 from napari_markov.chunked.tiling import Tile, Tiling, part_of
 from napari_markov.core.arrays import Array, Bools, Box
 from napari_markov.core.job import Job, start_job
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Stack
+from napari_markov.core.volumes import bounding_box
 from napari_markov.denoising.image import Settings
 from napari_markov.denoising.series import Volumes
 from napari_markov.gibbs.background import has_fewer_levels
 from napari_markov.gibbs.classifying import STRENGTH, Classification, likeliest
-from napari_markov.gibbs.learning import Denoiser, Model, learn
+from napari_markov.gibbs.learning import Denoiser, Model, Options, learn
 
 _HALO = 16
 
@@ -29,17 +31,17 @@ def classify_lazily(
     valid: Lazy,
     voxel: Array,
     denoised: Denoiser,
-    options: dict[str, Any],
+    options: Options,
     job: Job,
 ) -> tuple[Lazy, Lazy, Lazy, Array]:
     """Labels, fractions, gains and means. Images have three axes."""
-    classes = options["classes"]
+    classes = options.classes
     tiling = Tiling.over(Stack(valid.shape, (0, 1, 2)), _HALO)
-    if options["drops_zeros"]:
+    if options.drops_zeros:
         sample = sample_of(channels, valid)
         if not has_fewer_levels(sample.arrays, sample.valid, classes):
             valid = without_background(channels, valid, tiling)
-    box = box_of(valid)
+    box = bounding_box(valid, dask.compute)
     if box is None:
         fractions, gains = (da.full((n, *valid.shape), np.nan, dtype=np.float32) for n in (classes, len(channels)))
         return da.zeros(valid.shape, dtype=np.uint8), fractions, gains, np.full((classes, len(channels)), np.nan)
@@ -76,17 +78,17 @@ class _Task:
     model: Model
     box: Box
     voxel: Array
-    options: dict[str, Any]
+    options: Options
 
     def __call__(self, tile: Tile, inside: Bools, *channels: Array) -> dict[str, Any]:
         coordinates = _in_box([np.r_[span] for span in tile.window], self.box)
-        with start_job(tile.threads(self.options["workers"]), None) as job:
+        with start_job(tile.threads(self.options.workers), None) as job:
             values = [
                 scale.apply(denoise_window(channel, inside, level, self.voxel.tolist(), settings, job).image)
                 for channel, scale, (settings, level) in zip(channels, self.model.scales, self.noises, strict=True)
             ]
-            field = Classification(values, inside, self.voxel, self.options["classes"], coordinates)
+            field = Classification(values, inside, self.voxel, self.options.classes, coordinates)
             fractions, gains = (
-                each[:, *tile.inner] for each in field.sweep_through(self.model.rounds, self.options["method"], job)
+                each[:, *tile.inner] for each in field.sweep_through(self.model.rounds, self.options.method, job)
             )
         return {"labels": likeliest(fractions), "fractions": fractions, "gains": gains}

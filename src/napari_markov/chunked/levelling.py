@@ -5,7 +5,7 @@ its reliable pieces move independently. Each is held to its neighbours in the ti
 pieces of other tiles that share its pixels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import tau
 from typing import Any
@@ -47,15 +47,16 @@ def level_tiles(reports: Grid, has_reference: bool) -> list[Levels]:
     if np.max(weights, where=offsets[claims[:, 1]] - offsets[claims[:, 0]] != claims[:, 2], initial=0) > _CONFLICT:
         offsets = least_dissent(offsets, claims, weights)
 
-    def everywhere(pick: str) -> Array:
-        grid = np.empty(reports.shape, object)
-        for place in np.ndindex(reports.shape):
-            own = reports[place].heights if pick == "heights" else getattr(reports[place].samples, pick)
-            grid[place] = own + first[place] if pick == "pieces" else own
-        return np.block(grid.tolist())
+    def everywhere(pick: Callable[[Report, int], Array]) -> Array:
+        """The tiles' samples as one image. `pick` is also told the number of the tile's first piece."""
+        return np.block(np.frompyfunc(pick, 2, 1)(reports, first).tolist())
 
-    pieces, valid, reliable = everywhere("pieces"), everywhere("valid"), everywhere("reliable")
-    heights = np.nan_to_num(everywhere("heights")) + tau * offsets[pieces]
+    pieces, valid = (
+        everywhere(lambda own, base: own.samples.pieces + base),
+        everywhere(lambda own, _: own.samples.valid),
+    )
+    reliable = everywhere(lambda own, _: own.samples.reliable)
+    heights = np.nan_to_num(everywhere(lambda own, _: own.heights)) + tau * offsets[pieces]
     offsets += level_groups(np.where(reliable, leaders[pieces], -1), heights, count, Job())[0][leaders]
     if has_reference:
         rows = np.concatenate(
@@ -65,7 +66,10 @@ def level_tiles(reports: Grid, has_reference: bool) -> list[Levels]:
             raise ValueError("reference covers only no-data: mark an area that has valid phase.")
         cycles, counts = rows[:, 1] + offsets[rows[:, 0]], rows[:, 2]
     else:
-        cycles, counts = (everywhere("cycles") + offsets[pieces])[valid], np.ones(np.count_nonzero(valid))
+        cycles, counts = (
+            (everywhere(lambda own, _: own.samples.cycles) + offsets[pieces])[valid],
+            np.ones(np.count_nonzero(valid)),
+        )
     offsets -= int(np.quantile(cycles, 0.5, weights=counts, method="inverted_cdf")) if cycles.size else 0
     pixels, sums = np.concatenate([report.totals for report in flat]).T
     mean = float((sums.sum() + tau * pixels @ offsets) / max(pixels.sum(), 1))

@@ -16,6 +16,7 @@ from napari_markov.chunked.tiling import dimensions
 from napari_markov.core.arrays import Array, Bools, Box
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Index, Stack
+from napari_markov.core.volumes import bounding_box
 
 _BLOCKS = {2: (8, 160), 3: (5, 32)}  # along each axis, and their side
 _SPARSE = 0.05  # with less of the sample valid, it is drawn again from where the data is
@@ -49,16 +50,14 @@ def sample_of(arrays: Sequence[Lazy | None], valid: Lazy, box: Box | None = None
         return array
 
     *loaded, present = dask.compute(*map(gathered, (*arrays, valid)))
-    if box is None and present.mean() < _SPARSE and present.size < valid.size and (box := box_of(valid)):
+    if (
+        box is None
+        and present.mean() < _SPARSE
+        and present.size < valid.size
+        and (box := bounding_box(valid, dask.compute))
+    ):
         return sample_of(arrays, valid, box)
     return Sample(loaded, present, [np.r_[tuple(own)] for own in runs])
-
-
-def box_of(valid: Lazy) -> Box | None:
-    """That bounds the valid pixels, if there are any. It takes a pass over them all."""
-    axes = set(range(valid.ndim))
-    present = [np.flatnonzero(along) for along in dask.compute(*(valid.any(tuple(axes - {axis})) for axis in axes))]
-    return tuple(slice(int(at[0]), int(at[-1]) + 1) for at in present) if present[0].size else None
 
 
 def _runs(span: slice, count: int, side: int) -> list[slice]:

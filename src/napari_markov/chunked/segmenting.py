@@ -13,6 +13,7 @@ import numpy as np
 from napari_markov.chunked.sampling import sample_of
 from napari_markov.chunked.tiling import Tile, Tiling, part_of
 from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.checks import marks_in
 from napari_markov.core.job import Job, start_job
 from napari_markov.core.lazy import Lazy
 from napari_markov.core.stacks import Stack
@@ -118,7 +119,7 @@ class _Painter:
             values = scaled(channels, valid, self.scalings, job)
             colours, detail = self._colours(tile, values, job), fine_detail(values, job)[:, *tile.inner]
             blocks, detail = (shrink(np.ascontiguousarray(each), self.block, job) for each in (colours, detail))
-        painted = np.nonzero(((seeds > 0) | (seeds < 0)) & valid[tile.inner])
+        painted = np.nonzero(marks_in(seeds) & valid[tile.inner])
         places = np.ravel_multi_index(
             tuple(at + span.start for at, span in zip(painted, tile.core, strict=True)), self.shape
         )

@@ -15,16 +15,16 @@ from napari_markov.chunked.reports import FLAG_BITS, RELIABLE, VALID, Packed, an
 from napari_markov.chunked.sampling import image_at, sample_of
 from napari_markov.chunked.tiling import Outcomes, Tile, Tiling, part_of
 from napari_markov.core.arrays import Array
-from napari_markov.core.checks import as_floats
+from napari_markov.core.checks import as_floats, spans_a_cycle
 from napari_markov.core.job import Job
 from napari_markov.core.lazy import Lazy
+from napari_markov.core.samples import thinned
 from napari_markov.core.stacks import Index, Stack
 from napari_markov.unwrapping.fill import SENTINEL, remove_fill
 from napari_markov.unwrapping.looks import estimate_looks
-from napari_markov.unwrapping.period import spans_a_cycle
-from napari_markov.unwrapping.result import UnwrapResult
+from napari_markov.unwrapping.result import UnwrapResult, displacement_of
 from napari_markov.unwrapping.scene import Scene
-from napari_markov.unwrapping.survey import Inputs, survey
+from napari_markov.unwrapping.survey import Inputs, shared_reference, survey
 
 HALO = {2: 48, 3: 16}  # the flow near a seam needs room to find its way round noise
 _IMAGES_SURVEYED = 6
@@ -36,7 +36,7 @@ def unwrap_lazily(
 ) -> UnwrapResult:
     """`inputs` are Dask arrays, and `options` are the rest of `unwrap`'s arguments for one image."""
     stack, dtype = tiling.stack, as_floats(np.empty(0, inputs.phase.dtype)).real.dtype
-    inputs = replace(inputs, reference=_shared_reference(inputs.reference, stack))
+    inputs = replace(inputs, reference=shared_reference(inputs.reference, stack))
     indices, sample = stack.indices(), lru_cache(_IMAGES_SURVEYED)(partial(_sample, inputs, stack))
     surveyed = indices[:: -(-len(indices) // _IMAGES_SURVEYED)]
     samples = job.part(0.5).divide(lambda index, _: sample(index), surveyed, in_turn=True)
@@ -65,7 +65,7 @@ def unwrap_lazily(
     phase, wavelength = values if period == tau else values * (tau / period), options["wavelength"]
     displacement = None
     if wavelength is not None:
-        displacement = tiling.array(lambda _, own, zero: (zero - own) * (wavelength / (2 * tau)), dtype, phase, mean)
+        displacement = tiling.array(lambda _, own, zero: displacement_of(own, zero, wavelength), dtype, phase, mean)
     known = [value for value in looks.values() if value is not None]
     confidence, residues = of_tiles("confidence", np.float32), of_tiles("residues", np.int8)
     return UnwrapResult(
@@ -121,7 +121,7 @@ def _plateaus(samples: list[Inputs]) -> set[complex]:
 
 def _commonest(phase: Array) -> tuple[Any, float]:
     """A value, and its share."""
-    glance = phase.ravel()[:: phase.size // 1000 | 1]
+    glance = thinned(phase, 1000)
     values, counts = np.unique(glance, return_counts=True)
     return values[counts.argmax()], counts.max() / glance.size
 
@@ -134,15 +134,6 @@ def _looks(sample: Inputs, period: float) -> float | None:
             (phase != 0) & np.isfinite(np.asarray(sample.coherence)) & np.asarray(sample.mask),
             coherence,
         )
-    )
-
-
-def _shared_reference(reference: Lazy | None, stack: Stack) -> Lazy | None:
-    """An area painted on some images of a stack serves those on which none is painted."""
-    if reference is None or not (painted := reference.any(stack.axes, keepdims=True).compute()).any():
-        return None
-    return (
-        reference if painted.all() else da.where(painted, reference, reference.any(stack.stacked_axes, keepdims=True))
     )
 
 

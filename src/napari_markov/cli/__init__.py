@@ -45,7 +45,7 @@ def demo(
         open_viewer()
         return
     folder = output or Path("napari-markov-demo")
-    typer.echo("Running the samples. The first run after an install also compiles, for some seconds.", err=True)
+    typer.echo("Running the samples. The first run after an install also compiles, for about a minute.", err=True)
     try:
         paths = save_results(folder)
     except OSError as error:

@@ -1,51 +1,23 @@
 """Running a method on files."""
 
-import sys
-import time
-from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from tqdm import tqdm
-
-from napari_markov.api.method import Method, Output
-from napari_markov.api.saving import BEFORE_STREAMING, save_outputs
+from napari_markov.api.method import Output
+from napari_markov.api.saving import Progress, split_progress
 from napari_markov.cli import plan
+from napari_markov.cli.inputs import companion, series
+from napari_markov.cli.outputs import save, spare, targets_for
+from napari_markov.cli.request import Request
+from napari_markov.cli.running import run_each
+from napari_markov.core.describing import options_of
 from napari_markov.core.lazy import is_lazy
-from napari_markov.core.options import Painting, Picture, Pictures, Scribbles, options_of
-from napari_markov.files.drawing import is_drawing, read_drawing
-from napari_markov.files.matching import check_same_grid
-from napari_markov.files.names import beside
-from napari_markov.files.reading import checked_layout, is_dicom_folder, read, read_dicom
-from napari_markov.files.scan import FileError, Header, Scan
-from napari_markov.files.sizes import write_sizes
-from napari_markov.files.writing import check_format, check_free
-
-
-@dataclass(frozen=True)
-class Request:
-    method: Method
-    options: Mapping[str, Any]  # those given; for an array, a list of files or one pattern
-    extras: list[str]
-    overwrite: bool
-    width: int | None
-    dtype: str | None
-    on_cluster: bool = False
-
-    @property
-    def lazy(self) -> bool | None:
-        """As `read` takes it."""
-        return (self.on_cluster or None) if self.method.takes_chunks else False
-
-    def __post_init__(self) -> None:
-        if (self.width is None) != (self.dtype is None):
-            raise ValueError("--width and --dtype go together: give both for a file with no header.")
-        if self.width is not None and self.dtype is not None:
-            checked_layout(self.width, self.dtype)
+from napari_markov.core.options import Painting, Picture, Pictures
+from napari_markov.files.reading import is_dicom_folder, read
+from napari_markov.files.scan import FileError
+from napari_markov.files.targets import check_format
 
 
 def run_batch(request: Request, inputs: list[Path], output: str) -> int:
@@ -59,44 +31,14 @@ def run_batch(request: Request, inputs: list[Path], output: str) -> int:
             paired[name, 0] = plan.companions(name, given, inputs)
     outputs = plan.output_paths(inputs, output, request.method.main.title)
     protected = {path.resolve() for path in chain(inputs, *paired.values()) if path is not None}
-    failures = 0
-    with progress_bar(len(inputs)) as bar:
-        for number, (source, target) in enumerate(zip(inputs, outputs, strict=True)):
-            companions = {name: paths[number] for name, paths in paired.items()}
-            try:
-                started = time.perf_counter()
-                targets = targets_for(request, target, protected)
-                summary = _run_one(request, source, companions, targets, partial(_show, bar, number))
-                bar.write(f"{source} -> {target} in {time.perf_counter() - started:.1f} s. {summary}")
-            except Exception as error:  # whatever is wrong with one input, the rest go on
-                failures += 1
-                cause = str(error) or type(error).__name__
-                named = cause.startswith(str(source)) or (isinstance(error, FileError) and len(inputs) == 1)
-                bar.write(f"Error: {cause}" if named else f"Error: {source}: {cause}", sys.stderr)
-    return failures
 
+    def run(number: int, progress: Progress) -> str:
+        targets = targets_for(request, outputs[number], protected)
+        return _run_one(
+            request, inputs[number], {name: paths[number] for name, paths in paired.items()}, targets, progress
+        )
 
-def progress_bar(total: int) -> "tqdm[Any]":
-    return tqdm(total=total, disable=None, leave=False, bar_format="{percentage:3.0f}% |{bar}| {remaining}")
-
-
-def _show(bar: "tqdm[Any]", finished: int, fraction: float) -> None:
-    bar.update(finished + fraction - bar.n)
-
-
-def targets_for(request: Request, target: Path, protected: set[Path]) -> dict[Output, Path]:
-    """The file for each output, checked before the work that it would waste."""
-    main, *extras = request.method.outputs(request.extras)
-    targets = {main: target} | {extra: beside(target, extra.title, ".csv" if extra.table else None) for extra in extras}
-    for path in targets.values():
-        spare(path, protected)
-        check_free(path, request.overwrite)
-    return targets
-
-
-def spare(path: Path, inputs: Container[Path]) -> None:
-    if path.resolve() in inputs:
-        raise FileError(path, "is one of the inputs: choose another name for the output")
+    return run_each(run, inputs, outputs)
 
 
 def _run_one(
@@ -104,12 +46,12 @@ def _run_one(
     source: Path,
     companions: Mapping[tuple[str, int], Path | None],
     targets: Mapping[Output, Path],
-    progress: Callable[[float], object],
+    progress: Progress,
 ) -> str:
     method, described = request.method, options_of(request.method.function)
     role = next(iter(described))
     layout: dict[str, Any] = {"width": request.width, "dtype": request.dtype, "lazy": request.lazy}
-    scan = _series(source, role) if is_dicom_folder(source) else read(source, **layout)
+    scan = series(source, role) if is_dicom_folder(source) else read(source, **layout)
     check_format(targets[method.main], scan.header.grid)
     for path in targets.values():
         spare(path, scan.header.sources)
@@ -122,59 +64,7 @@ def _run_one(
             spare(path, partner_scan.header.sources)
         is_list = isinstance(described[name][0], Pictures)
         given[name] = [*given[name][:place], partner_scan.data] if is_list else partner_scan.data
-    arguments, first = (
-        method.arguments(given, scan.header, request.extras),
-        BEFORE_STREAMING if is_lazy(scan.data) else 1,
-    )
-    result = method.function(scan.data, **arguments, progress=lambda done: progress(first * done))
-    save(request, result, scan.header, targets, lambda done: progress(first + (1 - first) * done))
+    calling, saving = split_progress(progress, is_lazy(scan.data))
+    result = method.function(scan.data, **method.arguments(given, scan.header, request.extras), progress=calling)
+    save(request, result, scan.header, targets, saving)
     return str(result.summary())
-
-
-def save(
-    request: Request,
-    result: Any,
-    source: Header,
-    targets: Mapping[Output, Path],
-    progress: Callable[[float], object] = lambda _: None,
-    sidecar: Mapping[str, Any] | None = None,
-) -> None:
-    next(iter(targets.values())).parent.mkdir(parents=True, exist_ok=True)
-    size, workers = None if source.grid is None else source.grid.pixel_size, request.options.get("workers")
-    sizes = save_outputs(result, targets, source, size, request.overwrite, workers, progress, sidecar)
-    for output, path in targets.items():
-        if output.table and sizes is not None:
-            write_sizes(path, sizes, {}, request.overwrite)
-
-
-def _series(folder: Path, role: str) -> Scan:
-    """The series of a DICOM folder that plays this part."""
-    scans = read_dicom(folder)
-    fitting = scans if len(scans) == 1 else [scan for scan in scans if scan.header.role == role]
-    if len(fitting) != 1:
-        names = ", ".join(scan.name for scan in scans)
-        raise FileError(folder, f"holds {len(fitting)} {role} series among {names}: give a folder with one")
-    return fitting[0]
-
-
-def companion(request: Request, name: str, path: Path, source: Path, scan: Scan) -> Scan:
-    if is_dicom_folder(path):
-        found = _series(path, name)
-    else:
-        found = read(path, width=scan.data.shape[-1], dtype=_raw_type(request, path, scan), lazy=is_lazy(scan.data))
-    parts = found.parts()
-    found = next((part for part in parts if part.header.role == name), parts[0])
-    if isinstance(options_of(request.method.function)[name][0], Scribbles) and is_drawing(path, found):
-        found = Scan(read_drawing(path), found.name, found.header)
-    elif path.suffix.lower() == ".png" and found.data.ndim == 3:  # drawn in colour, and perhaps with an alpha band
-        colours = np.nan_to_num(found.data[: 3 if len(found.data) > 2 else 1])
-        found = Scan(colours.max(axis=0), found.name, found.header)
-    check_same_grid(path, found, source, scan)
-    return found
-
-
-def _raw_type(request: Request, path: Path, scan: Scan) -> str | None:
-    """Beside an input with no header, a file with none holds bytes or floats in the same byte order, by its size."""
-    if request.dtype is None or not path.is_file():
-        return None
-    return "u1" if path.stat().st_size == scan.data.size else np.dtype(request.dtype).str[0].replace("|", "=") + "f4"

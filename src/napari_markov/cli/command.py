@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from napari_markov.api.method import Method
-from napari_markov.core.options import Callback, Choice, Option, Painting, Picture, Pictures, Switch, options_of
+from napari_markov.core.describing import options_of
+from napari_markov.core.options import Callback, Choice, Option, Painting, Picture, Pictures, Switch
 
 _PAIRING = (
     "Each FILE option takes one file for all inputs, is repeated once for each input, or takes a pattern in quotes, "
@@ -52,8 +53,9 @@ def add_method(app: typer.Typer, method: Method, of_echoes: bool = False) -> Non
         scheduler: str | None = None,
         **typed: Any,
     ) -> None:
-        from napari_markov.cli.batch import Request, run_batch
+        from napari_markov.cli.batch import run_batch
         from napari_markov.cli.fieldmap import run_fieldmap
+        from napari_markov.cli.request import Request
 
         request = Request(
             method,

@@ -1,24 +1,26 @@
 """`napari-markov fieldmap`, whose inputs are not a batch but the echoes of one scan."""
 
-import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from napari_markov.api.saving import Progress
 from napari_markov.cli import plan
-from napari_markov.cli.batch import Request, companion, progress_bar, save, spare, targets_for
-from napari_markov.core.options import Painting, options_of
+from napari_markov.cli.inputs import companion
+from napari_markov.cli.outputs import save, spare, targets_for
+from napari_markov.cli.request import Request
+from napari_markov.cli.running import run_each
+from napari_markov.core.describing import options_of
+from napari_markov.core.options import Painting
 from napari_markov.files.matching import check_same_grid
 from napari_markov.files.names import echo_order, has_word
 from napari_markov.files.reading import is_dicom_folder, read, read_dicom
-from napari_markov.files.scan import FileError, Header, Scan
-from napari_markov.files.sidecar import sidecar_beside
+from napari_markov.files.scan import FileError, Scan
+from napari_markov.files.sidecar import field_map_fields, sidecar_beside
 from napari_markov.files.stacking import stack_scans
-from napari_markov.files.writing import check_format, check_free
+from napari_markov.files.targets import check_format, check_free
 
 Found = tuple[Path, Scan]
-_INHERITED = ("IntendedFor", "B0FieldIdentifier")  # how BIDS links a field map to the scans that it corrects
 
 
 def run_fieldmap(request: Request, inputs: list[Path], output: str) -> int:
@@ -33,18 +35,18 @@ def run_fieldmap(request: Request, inputs: list[Path], output: str) -> int:
         for name, given in request.options.items()
         if isinstance(described[name][0], Painting)
     }
-    started = time.perf_counter()
-    try:
-        summary = _map_field(request, inputs, magnitudes, paintings, target)
-    except (ValueError, TypeError, OSError, MemoryError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
-    print(f"{target} in {time.perf_counter() - started:.1f} s. {summary}")
-    return 0
+    return run_each(
+        lambda _, progress: _map_field(request, inputs, magnitudes, paintings, target, progress), inputs[:1], [target]
+    )
 
 
 def _map_field(
-    request: Request, inputs: list[Path], magnitude_files: list[Path], paintings: dict[str, Path], target: Path
+    request: Request,
+    inputs: list[Path],
+    magnitude_files: list[Path],
+    paintings: dict[str, Path],
+    target: Path,
+    progress: Progress,
 ) -> str:
     protected = {path.resolve() for path in (*inputs, *magnitude_files, *paintings.values())}
     targets, sidecar = targets_for(request, target, protected), sidecar_beside(target)
@@ -75,10 +77,11 @@ def _map_field(
         for path, magnitude in magnitudes:
             check_same_grid(path, magnitude, source, phases[0][1])
         given["magnitude"] = _together(_paired(magnitudes, phases)).data
-    with progress_bar(1) as bar:
-        arguments = request.method.arguments(given, scan.header, request.extras)
-        result = request.method.function(scan.data, **arguments, progress=lambda done: bar.update(done - bar.n))
-    save(request, result, scan.header, targets, sidecar=_sidecar_fields(scan.header, result.summary()))
+    arguments = request.method.arguments(given, scan.header, request.extras)
+    result = request.method.function(scan.data, **arguments, progress=progress)
+    save(
+        request, result, scan.header, targets, sidecar=field_map_fields(scan.header) | {"Description": result.summary()}
+    )
     return str(result.summary())
 
 
@@ -111,7 +114,3 @@ def _paired(magnitudes: Sequence[Found], phases: Sequence[Found]) -> Sequence[Fo
         raise ValueError(f"There are {len(magnitudes)} magnitudes for {len(phases)} echoes: give one, or one for each.")
     is_one_file_of_echoes = len(phases) == 1 and phases[0][1].data.ndim > magnitudes[0][1].data.ndim
     return magnitudes if is_one_file_of_echoes else magnitudes[: len(phases)]
-
-
-def _sidecar_fields(header: Header, summary: str) -> dict[str, Any]:
-    return {"Units": "Hz", "Description": summary} | {key: header.tags[key] for key in _INHERITED if key in header.tags}

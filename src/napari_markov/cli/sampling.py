@@ -11,7 +11,8 @@ from napari_markov.cli.command import OVERWRITE, flags_of, parameter, register, 
 
 def add_sample(app: typer.Typer) -> None:
     def command(shape: str, output: Path, overwrite: bool, **typed: Any) -> None:
-        from napari_markov.files.writing import check_writable, write
+        from napari_markov.files.targets import check_writable
+        from napari_markov.files.writing import write
 
         lengths = [int(text) if text.isdecimal() else text for text in shape.replace("x", ",").split(",")]
         check_writable(output, overwrite)

@@ -1,5 +1,6 @@
 """Checks and coercions that all public functions share. Messages name the argument, what it was and what would work."""
 
+from math import tau
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,12 @@ def image_shape(name: str, data: Any) -> tuple[int, ...]:
 
 
 def as_marks(name: str, data: Any) -> Bools:
-    """True where the data is neither zero nor NaN."""
-    array = as_numbers(name, data)
-    return array if array.dtype == bool else np.asarray((array > 0) | (array < 0))
+    return np.asarray(marks_in(as_numbers(name, data)))
+
+
+def marks_in(array: Any) -> Any:
+    """True where a NumPy or Dask array is neither zero nor NaN."""
+    return array if array.dtype == bool else (array > 0) | (array < 0)
 
 
 def check_range(name: str, values: Array, valid: Bools, low: float, high: float, advice: str) -> float:
@@ -70,3 +74,8 @@ def check_memory(name: str, shape: tuple[int, ...], needed: float, can_chunk: bo
             f"{name} of shape {shape} needs about {needed / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is "
             f"free: {advice}."
         )
+
+
+def spans_a_cycle(span: float) -> bool:
+    """Of radians."""
+    return 0.9 * tau < span < 1.001 * tau

@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from napari_markov.core.checks import as_numbers
+from napari_markov.core.checks import as_numbers, marks_in
 
 Lazy = Any  # a Dask array
 Parameters = ParamSpec("Parameters")
@@ -46,8 +46,7 @@ def as_lazy(name: str, data: Any, *, complex_allowed: bool = False) -> Lazy:
 
 
 def as_lazy_marks(name: str, data: Any) -> Lazy:
-    array = as_lazy(name, data)
-    return array if array.dtype == bool else (array > 0) | (array < 0)
+    return marks_in(as_lazy(name, data))
 
 
 def keeps_laziness(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

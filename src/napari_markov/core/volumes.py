@@ -80,7 +80,7 @@ def by_bands(formula: Callable[..., Array], *arrays: Array, job: "Job", out: Arr
     The arrays end in one volume's three axes, and so does the result.
     """
     shape = arrays[0].shape[-3:]
-    boxes = [(..., *box_of_band(band)) for band in bands(shape)]
+    boxes: list[Any] = [(..., *box_of_band(band)) for band in bands(shape)]
     if out is None:
         if prod(shape) < _BAND_PIXELS[0]:
             return np.ascontiguousarray(formula(*arrays))
@@ -98,6 +98,13 @@ def slabs(shape: Shape) -> list[slice]:
 
 def box_of_band(band: Band) -> Box:
     return slice(*band[:2]), slice(*band[2:]), slice(None)
+
+
+def bounding_box(valid: Any, compute: Callable[..., Any] = lambda *arrays: arrays) -> Box | None:
+    """Of the valid pixels, if there are any. With Dask's `compute`, a lazy array takes one pass."""
+    axes = set(range(valid.ndim))
+    present = [np.flatnonzero(along) for along in compute(*(valid.any(tuple(axes - {axis})) for axis in axes))]
+    return tuple(slice(int(at[0]), int(at[-1]) + 1) for at in present) if present[0].size else None
 
 
 def span(band: Band, shape: Shape) -> tuple[int, int]:

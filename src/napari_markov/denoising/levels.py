@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.samples import thinned
 from napari_markov.denoising.blocks import Blocks
 from napari_markov.denoising.magnitude import Magnitude
 
@@ -51,7 +52,7 @@ def tell_noise(blocks: Blocks, values: Array, has_background: bool) -> str:
 
 def looks_like_decibels(values: Array) -> bool:
     """Calibrated backscatter lies well below zero, and above any radar's noise floor."""
-    low, middle, high = np.percentile(values[:: values.size // 10_000 | 1], (2, 50, 98)) if values.size else (0, 0, 0)
+    low, middle, high = np.percentile(thinned(values, 10_000), (2, 50, 98)) if values.size else (0, 0, 0)
     return bool(low > -60 and -35 < middle < -3 and 3 < high - low < 60)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools
-from napari_markov.core.checks import value_range
+from napari_markov.core.checks import spans_a_cycle, value_range
 from napari_markov.core.job import Job
 from napari_markov.core.options import Levels
 from napari_markov.core.stacks import Index, Stack, slice_axis, voxel_sizes
@@ -39,7 +39,7 @@ class Volumes:
 def check_not_phase(image: Array, valid: Bools) -> None:
     """Values that span one cycle and often jump by it. Averaging across a wrap gives nonsense."""
     low, high = value_range(image, valid)
-    if 0.9 * tau < high - low < 1.001 * tau and (abs(low + high) < 0.4 or abs(low) < 0.4) and image.shape[-1] > 1:
+    if spans_a_cycle(high - low) and (abs(low + high) < 0.4 or abs(low) < 0.4) and image.shape[-1] > 1:
         steps = abs(np.diff(np.where(valid, image, np.nan)))
         if np.count_nonzero(steps > 0.8 * tau) > _MIN_WRAPS * steps.size + 4:
             raise ValueError("image is wrapped phase: unwrap it first, or denoise the complex data that it came from.")

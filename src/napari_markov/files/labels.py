@@ -4,6 +4,7 @@ import numpy as np
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.lazy import is_lazy
+from napari_markov.core.samples import thinned
 from napari_markov.files import chunks
 from napari_markov.files.names import has_word
 
@@ -22,7 +23,7 @@ def as_labels(data: Array, name: str, declared: bool = False) -> Array | None:
             if named and _whole(chunks.glance(data))
             else None
         )
-    glance = data.flat[:: data.size // _GLANCE | 1]
+    glance = thinned(data, _GLANCE)
     if not _whole(glance) or (not named and np.unique(glance).size > _MANY) or not _whole(data):
         return None
     labels = data if data.dtype.kind in "iu" else np.nan_to_num(data).astype(np.int32)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from napari_markov.files.names import words
-from napari_markov.files.scan import FileError, Scan
-from napari_markov.files.writing import is_volume
+from napari_markov.files.scan import FileError, Scan, is_volume
 
 
 def check_same_grid(path: Path, scan: Scan, source_path: Path, source: Scan) -> None:

@@ -12,7 +12,8 @@ import rasterio
 from napari_markov.core.arrays import Array, Box
 from napari_markov.files.chunks import Sink
 from napari_markov.files.names import ENVI, extension
-from napari_markov.files.raster import RasterGrid, open_raster
+from napari_markov.files.raster import open_raster
+from napari_markov.files.raster_grid import RasterGrid
 from napari_markov.files.scan import Header
 
 _CACHE_BYTES = 2**27  # GDAL would otherwise hold written blocks in a twentieth of the machine's memory

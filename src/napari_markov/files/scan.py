@@ -159,3 +159,7 @@ class Scan:
 
 def _phase_of(data: Array) -> Array:
     return np.where(data != 0, np.angle(data), np.nan)  # a zero has no phase
+
+
+def is_volume(grid: Grid | None) -> bool:
+    return grid is not None and len(grid.shape) == 3

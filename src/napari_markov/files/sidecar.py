@@ -10,6 +10,7 @@ from typing import Any
 from napari_markov.files.names import stem
 from napari_markov.files.scan import FileError, Header, Role
 
+_INHERITED = ("IntendedFor", "B0FieldIdentifier")  # how BIDS links a field map to the scans that it corrects
 _PERIODS = {"rad": tau, "radians": tau, "deg": 360.0, "degrees": 360.0}
 
 
@@ -56,3 +57,7 @@ def _role(name: str, fields: dict[str, Any]) -> Role:
     if kinds & {"M", "MAGNITUDE"} or re.search(r"(^|_)(mag|magnitude\d?|part-mag_[^_]+)$", name, re.I):
         return "magnitude"
     return "image"
+
+
+def field_map_fields(header: Header) -> dict[str, Any]:
+    return {"Units": "Hz"} | {key: header.tags[key] for key in _INHERITED if key in header.tags}

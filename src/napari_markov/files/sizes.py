@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_markov.core.arrays import Array
 from napari_markov.files.scan import PixelSize
-from napari_markov.files.writing import whole_or_nothing
+from napari_markov.files.targets import whole_or_nothing
 
 # A spreadsheet keeps as text only what starts with a letter, and is no truth value or date.
 _NOT_TEXT = re.compile(r"[\W\d]|(true|false)\s*$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d", re.I)

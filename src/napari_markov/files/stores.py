@@ -93,8 +93,8 @@ def _fields_of(header: Header, labels: bool) -> dict[str, Any]:
 
 
 def _header_from(path: Path, fields: Any, shape: tuple[int, ...]) -> Header:
-    from napari_markov.files.nifti import NiftiGrid
-    from napari_markov.files.raster import RasterGrid
+    from napari_markov.files.nifti_grid import NiftiGrid
+    from napari_markov.files.raster_grid import RasterGrid
 
     if fields["version"] > _VERSION:
         raise FileError(path, "was saved by a later napari-markov: upgrade to open it")

@@ -15,11 +15,10 @@ from napari_markov.core.arrays import Array
 from napari_markov.core.checks import as_numbers
 from napari_markov.core.lazy import as_lazy, is_lazy
 from napari_markov.files.chunks import Sink
-from napari_markov.files.names import NIFTI, NUMPY, WRITABLE, ZARR, extension
-from napari_markov.files.scan import FileError, Grid, Header, Scan
+from napari_markov.files.names import NIFTI, NUMPY, ZARR, extension
+from napari_markov.files.scan import FileError, Header, Scan
 from napari_markov.files.sidecar import sidecar_beside
-
-_CACHES = (".aux.xml", ".ovr")  # what GDAL keeps beside a raster, and would trust over a new one
+from napari_markov.files.targets import check_format, check_writable, whole_or_nothing
 
 
 def write(
@@ -121,46 +120,17 @@ def _write_draft(path: Path, array: Array, header: Header, labels: bool) -> None
             np.save(file, getattr(header.grid, "to_stored", np.asarray)(array))
     elif extension(path) in NIFTI:
         from napari_markov.files import nifti
+        from napari_markov.files.nifti_grid import NiftiGrid, upright_grid
 
-        if isinstance(header.grid, nifti.NiftiGrid):
+        if isinstance(header.grid, NiftiGrid):
             nifti.write_nifti(path, array, header.grid, labels)
         else:
             volume = array if array.ndim > 2 else array[None]
-            nifti.write_nifti(path, volume, nifti.upright_grid(volume.shape[-3:], np.ones(3), np.zeros(3)), labels)
+            nifti.write_nifti(path, volume, upright_grid(volume.shape[-3:], np.ones(3), np.zeros(3)), labels)
     else:
         from napari_markov.files.raster_writing import write_raster
 
         write_raster(path, array, header)
-
-
-def is_volume(grid: Grid | None) -> bool:
-    return grid is not None and len(grid.shape) == 3
-
-
-def check_writable(path: Path, overwrite: bool) -> None:
-    if extension(path) not in WRITABLE:
-        raise FileError(path, f"must end in one of {', '.join(WRITABLE)}")
-    check_free(path, overwrite)
-
-
-def check_free(path: Path, overwrite: bool) -> None:
-    if path.is_dir() and extension(path) in ZARR:
-        from napari_markov.files.stores import is_one_image
-
-        if not is_one_image(path):
-            raise FileError(path, "is a folder that may hold more than one image, and is never replaced")
-    elif path.is_dir():
-        raise FileError(path, "is a folder")
-    if not overwrite and (path.exists() or path.is_symlink()):
-        raise FileError(path, "exists already: choose another name, or allow it to be overwritten (--overwrite)")
-
-
-def check_format(path: Path, grid: Grid | None) -> None:
-    """Refuse a format that would drop the geometry. ``.npy`` is understood to have none."""
-    if is_volume(grid) and extension(path) not in NIFTI + NUMPY + ZARR:
-        raise FileError(path, "cannot keep a volume's orientation: save as .nii or .nii.gz")
-    if getattr(grid, "location", None) and extension(path) in NIFTI:
-        raise FileError(path, "cannot keep a raster's georeferencing: save as .tif")
 
 
 def _portable(array: Array) -> Array:
@@ -179,25 +149,3 @@ def _portable(array: Array) -> Array:
     ):
         return array.astype(np.int32)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-@contextmanager
-def whole_or_nothing(path: Path, overwrite: bool) -> Iterator[Path]:
-    """A draft in a hidden folder beside the path. It and any header are renamed into place once complete."""
-    try:
-        with tempfile.TemporaryDirectory(prefix=".napari-markov-unfinished-", dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            yield draft
-            files = sorted(Path(folder).iterdir(), key=lambda file: file == draft)  # the data last
-            for file in files:
-                if not overwrite and path.with_name(file.name).exists():
-                    raise FileError(path.with_name(file.name), "exists already")
-            if overwrite:
-                for ending in _CACHES:
-                    path.with_name(path.name + ending).unlink(missing_ok=True)
-            if path.is_dir():  # a store, which only renaming can replace at once
-                path.rename(Path(folder, "replaced"))
-            for file in files:
-                file.replace(path.with_name(file.name))
-    except OSError as error:
-        raise FileError(path, f"cannot be written: {error.strerror or error}") from error

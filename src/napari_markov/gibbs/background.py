@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Ints
+from napari_markov.core.samples import thinned
 from napari_markov.inference.regions import label_regions, region_sizes
 
 _SMALLEST = 9  # pixels; rounded noise makes lone zeros
@@ -16,7 +17,7 @@ def has_fewer_levels(channels: Sequence[Array], valid: Bools, classes: int) -> b
     if blank.all() or not blank.any():
         return False
     values = channels[0][~blank]
-    return np.unique(values[:: values.size // 1000 | 1]).size < classes and np.unique(values).size < classes
+    return np.unique(thinned(values, 1000)).size < classes and np.unique(values).size < classes
 
 
 def without_background(channels: Sequence[Array], valid: Bools) -> Bools:

@@ -37,7 +37,9 @@ def halved(observed: Floats, ndim: int) -> Floats:
     totals, counts = sums
     whole = counts == 2 ** sum(length > 1 for length in observed.shape[-ndim:])
     kept = whole | ((counts > 0) & ~ndimage.maximum_filter(whole, 3, axes=tuple(range(-ndim, 0))))
-    return np.divide(totals, counts, out=np.full(totals.shape, np.nan, np.float32), where=kept)
+    means = np.full(totals.shape, np.nan, np.float32)
+    np.divide(totals, counts, out=means, where=kept)
+    return means
 
 
 def doubled(coarse: Floats, shape: tuple[int, ...]) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.samples import thinned
 
 _SAMPLES = 20_000
 _FARTHEST = 8  # times the range of the bulk
@@ -48,7 +49,7 @@ def _additive(values: Array, floor: float | None) -> Array:
 
 
 def _sample(values: Array, where: Bools) -> Array:
-    return np.asarray(values[where][:: np.count_nonzero(where) // _SAMPLES | 1])
+    return thinned(values[where], _SAMPLES)
 
 
 def is_informative(raw: Array, inside: Bools) -> Bools:

@@ -25,6 +25,15 @@ _CLEARLY_LIKELIER = 0.03  # nats a voxel
 
 
 @dataclass(frozen=True)
+class Options:
+    classes: int
+    bias: bool
+    method: str
+    workers: int | None
+    drops_zeros: bool  # those around the data
+
+
+@dataclass(frozen=True)
 class Model:
     noises: list[tuple[str, str | None]]  # each channel's kind and domain
     scales: list[Scale]
@@ -43,7 +52,7 @@ def learn(
     voxel: Array,
     coordinates: Sequence[Array],
     denoised: Denoiser,
-    options: dict[str, Any],
+    options: Options,
     job: Job,
 ) -> tuple[Model, Floats, Floats]:
     """Also returns the image's fractions and bias."""
@@ -51,9 +60,9 @@ def learn(
     for channel, useful in zip(channels, informative, strict=True):
         clean = denoised(channel, inside, job.part(0.5 / len(channels)))
         model.noises.append((clean.noise, clean.domain))
-        model.scales.append(Scale.of(clean.image, useful, inside, clean.domain, options["bias"]))
+        model.scales.append(Scale.of(clean.image, useful, inside, clean.domain, options.bias))
         values.append(model.scales[-1].apply(clean.image))
-    image = Classification(values, inside, voxel, options["classes"], coordinates)
+    image = Classification(values, inside, voxel, options.classes, coordinates)
     del clean, values
 
     def fitted() -> Iterator[Round]:
@@ -61,7 +70,7 @@ def learn(
             model.rounds.append(each)
             yield each
 
-    return model, *image.sweep_through(fitted(), options["method"], job.part(0.4))
+    return model, *image.sweep_through(fitted(), options.method, job.part(0.4))
 
 
 class _Fitting:

@@ -8,6 +8,7 @@ import numpy as np
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32
 from napari_markov.core.job import Job
+from napari_markov.core.samples import thinned
 from napari_markov.gibbs.fields import POWERS, Units, field_of, lengths_of
 from napari_markov.gibbs.holes import doubled, filled, halved
 from napari_markov.gibbs.minimising import Descent, nearest_states
@@ -118,7 +119,7 @@ class Restoration:
     def _sigma_for(self, prior: Prior) -> float:
         """Where the data holds only states, its noise is wrong states: about the Gaussian of the same odds."""
         states = self._units.inward(prior.values.astype(float))
-        if not states.size or not np.isin(self._start.ravel()[:: self._start.size // _SAMPLES | 1], states).all():
+        if not states.size or not np.isin(thinned(self._start, _SAMPLES), states).all():
             return self._sigma
         step = float(np.diff(prior.values).mean())
         wrong = min((self._sigma / step) ** 2, _MOST_WRONG)
@@ -171,7 +172,7 @@ class Restoration:
 
 def _bulk(values: Floats) -> float:
     """Their range, but for outliers."""
-    ordered, whole = np.sort(values.ravel()[:: values.size // _BULK_SAMPLES | 1]), float(np.ptp(values))
+    ordered, whole = np.sort(thinned(values, _BULK_SAMPLES)), float(np.ptp(values))
     inner = ordered[(ordered > ordered[0]) & (ordered < ordered[-1])]  # fill is one value at an end
     bulk = float(inner[-1 - inner.size // 100] - inner[inner.size // 100]) if inner.size > _BULK_SAMPLES // 20 else 0
     if whole > _WIDEST * bulk > 0 and np.count_nonzero(np.diff(inner)) > inner.size // 100:

@@ -4,6 +4,7 @@ import numpy as np
 
 from napari_markov.core.arrays import Array
 from napari_markov.core.lazy import is_lazy
+from napari_markov.core.samples import thinned
 from napari_markov.files.chunks import glance
 from napari_markov.files.scan import Scan
 
@@ -21,7 +22,7 @@ def thumbnail(scan: Scan) -> Array:
 
 def contrast_limits(data: Array, outliers: float = 0.2) -> tuple[float, float]:
     """The range without this percentage at each end, so that a few bright targets do not darken the rest."""
-    sample = data.flat[:: data.size // _SAMPLES | 1].astype(float)
+    sample = thinned(data, _SAMPLES).astype(float)
     sample = sample[np.isfinite(sample)]
     if not sample.size:
         return 0, 1

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from napari_builtins.io import magic_imread
 
+from napari_markov.core.arrays import Array
 from napari_markov.core.lazy import is_lazy
 from napari_markov.files.arrays import map_numpy
 from napari_markov.files.chunks import wants_chunks
@@ -15,7 +16,7 @@ from napari_markov.files.dicom import NoDicomError
 from napari_markov.files.names import GEOTIFF, NUMPY, ZARR, extension
 from napari_markov.files.raster import is_ordinary_picture
 from napari_markov.files.reading import DICOM, check_readable, is_dicom_folder, read, read_dicom
-from napari_markov.files.scan import Scan
+from napari_markov.files.scan import Header, Scan
 from napari_markov.files.stacking import stack_scans
 from napari_markov.layer_io.contrast import contrast_limits, thumbnail
 from napari_markov.layer_io.placing import place
@@ -32,7 +33,9 @@ def read_layers(given: Paths) -> list[tuple[Any, ...]]:
     """Several paths are napari's "open as a stack"."""
     paths = [Path(given)] if isinstance(given, str) else [Path(name) for name in given]
     if all(map(_is_for_napari, paths)):
-        return [(magic_imread(given),)]
+        data = magic_imread(given)
+        look = _look(data, Header()) if isinstance(data, np.ndarray) and data.dtype.kind == "f" else {}
+        return [(data, look) if "colormap" in look else (data,)]
     if is_dicom_folder(paths[0]) or extension(paths[0]) in DICOM:
         try:
             scans = [scan for folder in paths for scan in read_dicom(folder)]
@@ -74,11 +77,12 @@ def _layer(scan: Scan) -> tuple[Any, ...]:
     settings = place(scan.header, scan.data.ndim) | {"name": scan.name, "multiscale": bool(scan.levels)}
     if scan.header.role == "labels" and scan.data.dtype.kind in "iu":
         return scan.pyramid(), settings, "labels"
-    sample = thumbnail(scan)
+    return scan.pyramid(), settings | _look(thumbnail(scan), scan.header) | {"rgb": False}, "image"
+
+
+def _look(sample: Array, header: Header) -> dict[str, Any]:
     low, high = contrast_limits(sample, outliers=0)
-    if scan.header.role == "phase" or 0.99 * tau < high - low < 1.001 * tau:
-        in_radians = scan.header.period == tau and max(-low, high) < 1.001 * np.pi
-        settings |= {"colormap": "twilight_shifted", "contrast_limits": (-np.pi, np.pi) if in_radians else (low, high)}
-    else:
-        settings["contrast_limits"] = contrast_limits(sample)
-    return scan.pyramid(), settings | {"rgb": False}, "image"
+    if header.role != "phase" and not 0.99 * tau < high - low < 1.001 * tau:
+        return {"contrast_limits": contrast_limits(sample)}
+    in_radians = header.period == tau and max(-low, high) < 1.001 * np.pi
+    return {"colormap": "twilight_shifted", "contrast_limits": (-np.pi, np.pi) if in_radians else (low, high)}

@@ -8,9 +8,10 @@ from napari_builtins.io import napari_write_image, napari_write_labels
 
 from napari_markov.core.lazy import is_lazy
 from napari_markov.files.names import GEOTIFF, NIFTI, WRITABLE, extension
-from napari_markov.files.nifti import upright_grid
-from napari_markov.files.scan import FileError, Header
-from napari_markov.files.writing import is_volume, write
+from napari_markov.files.nifti_grid import upright_grid
+from napari_markov.files.scan import FileError, Header, is_volume
+from napari_markov.files.sidecar import field_map_fields, sidecar_beside
+from napari_markov.files.writing import write
 from napari_markov.layer_io.placing import header_for
 
 
@@ -52,5 +53,7 @@ def _write_layer(name: str, data: Any, settings: dict[str, Any], labels: bool) -
         array = array if array.ndim > 2 else array[None]
         scale, translate = np.r_[1, settings["scale"]][-3:], np.r_[0, settings["translate"]][-3:]
         header = Header(upright_grid(array.shape[-3:], scale, translate))
-    write(path, array, header, labels=labels, overwrite=confirmed)
+    # Nobody was asked about replacing a sidecar.
+    is_map = header.units == "Hz" and extension(path) in NIFTI and not sidecar_beside(path).exists()
+    write(path, array, header, labels=labels, sidecar=field_map_fields(header) if is_map else None, overwrite=confirmed)
     return [str(path)]

@@ -10,6 +10,7 @@ from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.checks import as_floats
 from napari_markov.core.jit import kernel
 from napari_markov.core.job import Job
+from napari_markov.core.samples import thinned
 from napari_markov.core.volumes import by_bands
 from napari_markov.inference.elementary import ONE, ZERO, log
 from napari_markov.inference.smoothing import shrink
@@ -126,7 +127,7 @@ def _window(ordered: Array, everything: Callable[[], Array]) -> tuple[float, flo
     """The values between the tails, and the limits beyond which all are alike."""
     low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
     if low == high and (others := (values := everything())[values != low]).size:
-        others = np.sort(others[:: others.size // _SAMPLES | 1])
+        others = np.sort(thinned(others, _SAMPLES))
         low, high = min(low, _quantile(others, 0.1)), max(high, _quantile(others, 0.9))
     elif (inner := ordered[(ordered > ordered[0]) & (ordered < ordered[-1])]).size > _SAMPLES // 50:
         # One exact value far from all the rest is fill, such as -9999, and must not set the scale.

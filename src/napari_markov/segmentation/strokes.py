@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats, Ints
+from napari_markov.core.checks import marks_in
 from napari_markov.core.jit import kernel, unsigned
 from napari_markov.inference.elementary import ONE
 
@@ -65,7 +66,7 @@ def _runs(seeds: Array, valid: Bools | None) -> tuple[Array, Array, Array]:
     flat = (seeds if valid is None else np.where(valid, seeds, seeds.dtype.type(0))).ravel()
     limits = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
     labels = flat[limits[:-1]]
-    runs = np.flatnonzero((labels > 0) | (labels < 0))  # NaN is unmarked
+    runs = np.flatnonzero(marks_in(labels))
     return limits[runs], limits[runs + 1], labels[runs]
 
 

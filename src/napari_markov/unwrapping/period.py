@@ -7,6 +7,7 @@ from math import isclose, pi, tau
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools
+from napari_markov.core.checks import spans_a_cycle
 from napari_markov.unwrapping.scene import tissue_level
 
 # Cycles, half cycles, bytes, degrees, Philips's field maps in Hz, scanners' 12 and 13 bits, milliradians, 16 bits.
@@ -47,11 +48,6 @@ class _Evidence:
 
 def _shares(values: Array) -> Array:
     return np.asarray(np.histogram(values, _BINS, (0, 1))[0] / max(values.size, 1))
-
-
-def spans_a_cycle(span: float) -> bool:
-    """Of radians."""
-    return 0.9 * tau < span < 1.001 * tau
 
 
 def find_period(images: Sequence[Image], low: float, high: float, integers: bool) -> float:

@@ -80,3 +80,8 @@ class UnwrapResult:
         """Views of one image of a stack."""
         views: dict[str, Any] = {k: stack.image(v, index) for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **views)
+
+
+def displacement_of(phase: Array, zero: float, wavelength: float) -> Array:
+    """A cycle is half a wavelength, because the wave goes there and back."""
+    return (zero - phase) * (wavelength / (2 * tau))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
+from napari_markov.core.samples import thinned
 
 _SAMPLES = 2**13
 
@@ -34,7 +35,6 @@ class Solution(NamedTuple):
 
 def tissue_level(magnitude: Array) -> float:
     """The median with each pixel counted by its magnitude, which air barely moves. It is one if all are zero."""
-    sample = magnitude.ravel()[:: magnitude.size // _SAMPLES | 1]
-    sample = np.sort(sample if sample.any() else magnitude[magnitude > 0])
-    totals = np.cumsum(sample, dtype=float)
-    return float(sample[np.searchsorted(totals, totals[-1] / 2)]) if sample.size else 1
+    sample = thinned(magnitude, _SAMPLES)
+    sample = sample if sample.any() else magnitude[magnitude > 0]
+    return float(np.quantile(sample, 0.5, weights=sample, method="inverted_cdf")) if sample.size else 1

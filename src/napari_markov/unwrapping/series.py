@@ -8,13 +8,14 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.job import Job
+from napari_markov.core.samples import even_sample
 from napari_markov.core.stacks import Index, Stack
 from napari_markov.core.volumes import slabs
 from napari_markov.unwrapping.components import number_components
 from napari_markov.unwrapping.looks import estimate_looks
 from napari_markov.unwrapping.periodic import unwrap_periodic
 from napari_markov.unwrapping.residues import find_residues
-from napari_markov.unwrapping.result import UnwrapResult
+from napari_markov.unwrapping.result import UnwrapResult, displacement_of
 from napari_markov.unwrapping.scene import Scene, Solution
 from napari_markov.unwrapping.survey import Inputs, Limits, Survey
 
@@ -119,19 +120,10 @@ def fill_in_values(
     job.map(fill, slabs(valid.shape))
     if target.displacement is not None and wavelength is not None:
         mean = target.phase[anchor].mean(dtype=float) if anchor.any() else 0
-        target.displacement[...] = (mean - target.phase) * (wavelength / (2 * tau))
+        target.displacement[...] = displacement_of(target.phase, mean, wavelength)
 
 
 def median_of(values: Array, where: Bools) -> float:
     """Of an even sample, and always one of the values; zero if there are none."""
     sample = values.ravel()[even_sample(where, _MEDIAN_SAMPLES)]
     return float(np.partition(sample, sample.size // 2)[sample.size // 2]) if sample.size else 0
-
-
-def even_sample(where: Bools, count: int) -> Array:
-    """The flat indices of about this many pixels, or of all."""
-    step = int(np.count_nonzero(where)) // count | 1
-    while np.gcd(step, where.size) > 1:  # or it would keep to a few columns
-        step += 2
-    chosen = np.flatnonzero(where.ravel()[::step]) * step
-    return chosen if chosen.size else np.flatnonzero(where)

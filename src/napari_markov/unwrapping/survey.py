@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_markov.core.arrays import Array, Bools
-from napari_markov.core.checks import as_floats, check_range, value_range
+from napari_markov.core.checks import as_floats, check_range, spans_a_cycle, value_range
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Index, Stack
 from napari_markov.unwrapping.fill import remove_fill
-from napari_markov.unwrapping.period import find_period, spans_a_cycle
+from napari_markov.unwrapping.period import find_period
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def survey(inputs: Inputs, stack: Stack, period: float | None, integers: bool, f
         max(own.high for own in varying.values()),
         integers,
     )
-    return Survey(replace(inputs, reference=_shared_reference(inputs.reference, stack, valid)), valid, limits, period)
+    return Survey(replace(inputs, reference=_usable_reference(inputs.reference, stack, valid)), valid, limits, period)
 
 
 def _in_floats(inputs: Inputs) -> Inputs:
@@ -100,15 +100,21 @@ def _find_usable(image: Inputs, find_fill: bool, in_a_stack: bool, valid: Bools)
     return Limits(*value_range(image.phase, valid), brightest)
 
 
-def _shared_reference(reference: Bools | None, stack: Stack, valid: Bools) -> Bools | None:
-    """An area painted on some images of a stack serves those on which none is painted."""
-    if reference is None or not reference.any():
+def shared_reference(reference: Any, stack: Stack) -> Any:
+    """An area painted on some images of a NumPy or Dask stack serves those on which none is painted."""
+    if reference is None or not (painted := np.asarray(reference.any(stack.axes, keepdims=True))).any():
         return None
-    stacked = stack.stacked_axes
-    painted = reference.any(stack.axes, keepdims=True)
-    shared: Bools = np.where(painted, reference, reference.any(stacked, keepdims=True)) & valid
+    return (
+        reference if painted.all() else np.where(painted, reference, reference.any(stack.stacked_axes, keepdims=True))
+    )
+
+
+def _usable_reference(reference: Bools | None, stack: Stack, valid: Bools) -> Bools | None:
+    if (reference := shared_reference(reference, stack)) is None:
+        return None
+    shared: Bools = reference & valid
     missed = valid.any(stack.axes) & ~shared.any(stack.axes)
     if missed.any():
-        where = f" in image {', '.join(map(str, np.argwhere(missed)[0]))}" if stacked else ""
+        where = f" in image {', '.join(map(str, np.argwhere(missed)[0]))}" if stack.stacked_axes else ""
         raise ValueError(f"reference covers only no-data{where}: mark an area that has valid phase.")
     return shared

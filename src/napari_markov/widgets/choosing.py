@@ -12,6 +12,8 @@ from napari_markov.layer_io import RECORD
 from napari_markov.widgets.layers import header_of, lies_on, shape_of
 
 Hints = Mapping[str, str]  # for each argument, a pattern for a word in the names of layers that suit it
+PHASE, COHERENCE = "pha|phase|ph|wrapped|interferogram|ifg|int|diff", "coh|coherence|corr?|correlation|cc"
+_CLEANING = re.compile(r"nm\.(denoise|restore)\(.*\)\.image", re.S)
 _NEW_LABELS = re.compile(r"Labels( \[\d+\])?")  # what napari calls a new layer
 
 
@@ -24,13 +26,16 @@ def candidates(layers: Iterable[Layer], option: Option) -> list[Layer]:
     ]
 
 
-def likely_source(layers: Sequence[Layer], hint: str, others: Iterable[str]) -> Layer | None:
-    """The topmost of the best kind: not a result, not named as another measurement, named as this one."""
-    others = list(others)
+def likely_source(layers: Sequence[Layer], hint: str, others: Sequence[str], takes_cleaned: bool) -> Layer | None:
+    """The topmost of the best kind: not a result, not named as another measurement, named as this one.
+
+    A method that `takes_cleaned` images does not count a denoised or restored one as a result.
+    """
 
     def merit(layer: Layer) -> tuple[bool, ...]:
-        named = _suits(layer, hint)
-        return RECORD not in layer.metadata, not any(_suits(layer, other) for other in others), named
+        call = layer.metadata.get(RECORD, {}).get("call", "")
+        is_input = RECORD not in layer.metadata or (takes_cleaned and bool(_CLEANING.fullmatch(call)))
+        return is_input, not any(_suits(layer, other) for other in others), _suits(layer, hint)
 
     return max(layers, key=merit, default=None)
 

@@ -31,6 +31,13 @@ def _style(output: Output, result: ClassifyResult) -> dict[str, Any]:
 class ClassifyWidget(LabellingWidget):
     def __init__(self, napari_viewer: "napari.Viewer") -> None:
         super().__init__(napari_viewer, CLASSIFY, DENOISING, _HINTS, _style)  # its own kernels compile in a moment
-        advice = QLabel(_ADVICE)
-        advice.setWordWrap(True)
-        self._add_below(self.form, advice)
+        self._advice = QLabel(_ADVICE)
+        self._advice.setWordWrap(True)
+        self._add_below(self.form, self._advice)
+        self.size_table.layout().insertWidget(0, QLabel("Sizes count partial voxels too."))  # type: ignore[union-attr]
+        self.form.offered.connect(self._advise)
+        self._advise()
+
+    def _advise(self) -> None:
+        has_image, has_mask = (self.form.controls[name].value is not None for name in ("image", "mask"))
+        self._advice.setVisible(has_image and not has_mask and self.form.spatial_ndim() == 3)

@@ -7,9 +7,9 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, LineEdit, PushButton
 from napari.layers import Layer
-from qtpy.QtCore import QSignalBlocker
+from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from qtpy.QtGui import QAction
-from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy, QStyle, QStyleOptionComboBox, QStylePainter, QWidget
 
 from napari_markov.core.options import (
     AxisNumbers,
@@ -30,6 +30,23 @@ _NONE = "(none)"
 def rich_tooltip(text: str) -> str:
     """Qt wraps the lines of rich text only."""
     return f"<p>{html.escape(text)}</p>"
+
+
+class _Eliding(QObject):
+    """Draws a drop-down's text without its middle. Layers' names often differ only at the end, which Qt cuts off."""
+
+    def eventFilter(self, box: Any, event: QEvent | None) -> bool:
+        if event is None or event.type() != QEvent.Type.Paint:
+            return False
+        painter, option = QStylePainter(box), QStyleOptionComboBox()
+        option.initFrom(box)
+        kind = QStyle.ComplexControl.CC_ComboBox
+        room = box.style().subControlRect(kind, option, QStyle.SubControl.SC_ComboBoxEditField, box).width()
+        option.currentText = box.fontMetrics().elidedText(box.currentText(), Qt.TextElideMode.ElideMiddle, room - 2)
+        painter.drawComplexControl(kind, option)
+        painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+        painter.end()
+        return True
 
 
 class Control:
@@ -69,6 +86,7 @@ class LayerControl(Control):
         self.widget.native.currentIndexChanged.connect(self.keep_choice)  # magicgui is silent on a change to None
         self.widget.native.activated.connect(self.keep_choice)  # also when the choice is what was showing
         self.widget.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.native.installEventFilter(_Eliding(self.native))
 
     def offer(self, layers: Sequence[Layer], suggestion: Layer | None) -> None:
         current = self.value

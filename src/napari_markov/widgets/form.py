@@ -7,15 +7,17 @@ import numpy as np
 from napari.layers import Labels, Layer
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QPushButton, QWidget
-from superqt import QCollapsible
 
 from napari_markov.core.checks import as_marks
 from napari_markov.core.lazy import is_lazy
 from napari_markov.core.options import Option, Painting, Picture, Scribbles
 from napari_markov.layer_io import HEADER
-from napari_markov.widgets.choosing import Hints, candidates, likely_companion, likely_source
+from napari_markov.widgets.choosing import COHERENCE, PHASE, Hints, candidates, likely_companion, likely_source
 from napari_markov.widgets.controls import Control, LayerControl, LayersControl, control_for, rich_tooltip
+from napari_markov.widgets.fold import Fold
 from napari_markov.widgets.layers import full_data, geometry_of, header_of, layers_in, lies_on, shape_of, with_axes
+
+_PAINTS = {"cuts": "magenta", "reference": "white", "holes": "red"}  # none is in the results' colour maps
 
 
 class Form(QWidget):
@@ -41,8 +43,7 @@ class Form(QWidget):
             layout.setContentsMargins(0, 0, 0, 0)
         for control in self.controls.values():
             self._add_row(layouts[control.option.advanced], control)
-        self.folded = QCollapsible("More options")
-        self.folded.addWidget(advanced)
+        self.folded = Fold(advanced)
 
         events, refresh = viewer.layers.events, self._refresh
         emitters = events.inserted, events.removed, events.reordered, events.renamed
@@ -117,7 +118,8 @@ class Form(QWidget):
                 data = np.asarray(full_data(chosen))
                 marks = np.nan_to_num(data).astype(np.int32) if has_classes else as_marks(name, data).astype(np.uint8)
             grid = with_axes(geometry_of(source if chosen is None else chosen), marks.ndim)
-            chosen = self._viewer.add_labels(marks, name=name, opacity=1 if has_classes else 0.4, **grid)
+            look = {"opacity": 0.5, "colormap": {0: "transparent", None: _PAINTS.get(name, "lime")}}
+            chosen = self._viewer.add_labels(marks, name=name, **({"opacity": 1} if has_classes else look), **grid)
             if (header := header_of(source)).grid is not None:
                 chosen.metadata[HEADER] = header.for_result(None)
             chosen.brush_size = max(2, max(shape) // 100) if has_classes else max(10, max(shape) // 40)
@@ -143,8 +145,10 @@ class Form(QWidget):
 
     def _refresh(self) -> None:
         layers = candidates(self._viewer.layers, self._source.option)
-        others = (self._hints[control.name] for control in self._companions if isinstance(control.option, Picture))
-        self._source.offer(layers, likely_source(layers, self._hints[self._source.name], others))
+        others = [self._hints[control.name] for control in self._companions if isinstance(control.option, Picture)]
+        name, labels = self._source.name, "channel_axis" in self.controls
+        others += [f"{PHASE}|{COHERENCE}"] * (name != "phase")
+        self._source.offer(layers, likely_source(layers, self._hints[name], others, takes_cleaned=labels))
         self._offer_companions()
 
     def _offer_companions(self) -> None:

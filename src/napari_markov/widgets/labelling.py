@@ -13,9 +13,10 @@ from napari_markov.files.scan import PixelSize
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.destination import Destination
 from napari_markov.widgets.layers import pixel_size_of, shape_of, world_steps
-from napari_markov.widgets.method_widget import MethodWidget, Outcome, Style
+from napari_markov.widgets.method_widget import MethodWidget
 from napari_markov.widgets.preview import Region, region_on_show
 from napari_markov.widgets.size_table import SizeTable
+from napari_markov.widgets.work import Outcome, Style
 
 
 class LabellingWidget(MethodWidget):
@@ -60,6 +61,10 @@ class LabellingWidget(MethodWidget):
         super()._say(text, failed)
         if failed:
             self.size_table.hide()  # its figures are of other inputs
+
+    def _clear_report(self) -> None:
+        super()._clear_report()
+        self.size_table.hide()
 
     def _show(self, destination: Destination, outcome: Outcome) -> list[Layer]:
         layers = self._place(destination, outcome)

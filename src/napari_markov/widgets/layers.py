@@ -10,8 +10,10 @@ import numpy as np
 from napari.layers import Labels, Layer
 from scipy.linalg import block_diag
 
+from napari_markov.core import lazy
 from napari_markov.core.arrays import Array
 from napari_markov.files.scan import Header, PixelSize
+from napari_markov.layer_io.adopting import adopt, with_no_data
 from napari_markov.layer_io.placing import header_in
 
 _GEOMETRY = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
@@ -19,6 +21,7 @@ _GEOMETRY = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
 
 def header_of(layer: Layer) -> Header:
     """What the layer's file said, unless the layer has since been cropped or projected."""
+    adopt(layer)
     header, shape = header_in(layer.metadata), shape_of(layer)
     if header is None or (header.grid and shape[-len(header.grid.shape) :] != header.grid.shape):
         return Header()
@@ -28,7 +31,10 @@ def header_of(layer: Layer) -> Header:
 def full_data(layer: Layer) -> Any:
     """The finest level, still lazy if it was. Labels are copied, because the user may go on painting."""
     data = layer.data[0] if layer.multiscale else layer.data
-    return data.copy() if isinstance(layer, Labels) and isinstance(data, np.ndarray) else data
+    if not isinstance(data, np.ndarray):
+        return data
+    adopt(layer)
+    return data.copy() if isinstance(layer, Labels) else with_no_data(layer, data)
 
 
 def shape_of(layer: Layer) -> tuple[int, ...]:
@@ -99,3 +105,7 @@ def lies_on(layer: Layer, source: Layer) -> bool:
         if not np.allclose(np.asarray(layer.world_to_data(world))[-shared:], corner, rtol=0, atol=0.5):
             return False
     return True
+
+
+def is_large(layer: Layer) -> bool:
+    return lazy.is_lazy(layer.data[0] if layer.multiscale else layer.data) and lazy.is_large(shape_of(layer))

@@ -87,6 +87,8 @@ class OwnLayers:
 
     def put(self, destination: Destination, result: Any, output: Output, style: dict[str, Any]) -> Layer:
         if destination.inputs != self._inputs:
+            for stale in self._layers.values():  # it would show through the new one
+                stale.visible = False
             self._inputs, self._layers = destination.inputs, {}
         layer, data = self._layers.get(output.title), getattr(result, output.attribute)
         if layer is None or layer not in self._viewer.layers or layer.ndim != data.ndim:

@@ -1,13 +1,12 @@
 """What every method's widget shares: its form, running, progress, cancelling, errors and adding layers."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from napari.layers import Layer
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QEvent, Qt, QTimer
@@ -24,22 +23,20 @@ from qtpy.QtWidgets import (
 )
 
 from napari_markov.api.method import SIZES, Method, Output
-from napari_markov.api.saving import BEFORE_STREAMING, save_outputs
 from napari_markov.core.compiling import Compilation
+from napari_markov.core.describing import options_of
 from napari_markov.core.job import Job
-from napari_markov.core.lazy import is_lazy
-from napari_markov.core.options import Option, options_of
+from napari_markov.core.options import Option
 from napari_markov.files.scan import PixelSize
-from napari_markov.files.sizes import Sizes
 from napari_markov.widgets import storing
 from napari_markov.widgets.choosing import Hints
 from napari_markov.widgets.controls import rich_tooltip
 from napari_markov.widgets.destination import Destination, console_call
 from napari_markov.widgets.form import Form
-from napari_markov.widgets.layers import full_data, header_of
+from napari_markov.widgets.layers import full_data, header_of, is_large
 from napari_markov.widgets.preview import Region, region_on_show
-from napari_markov.widgets.storing import is_large
-from napari_markov.widgets.task import Report, Task
+from napari_markov.widgets.task import Task
+from napari_markov.widgets.work import Compute, Outcome, Style, Work, in_memory, into_stores, loading
 
 _COMPILING = "Compiling in the background. This happens once after an install, and takes some seconds."
 _PATIENCE = 0.2  # seconds; a bar for a shorter run would only flicker
@@ -48,23 +45,6 @@ _MIN_WIDTH, _EXTRAS_IN_A_ROW = 360, 3
 # A widget with no parent would be left to Python's garbage collector. That may run on a worker thread,
 # and taking a widget apart there crashes Qt. So each is held until Qt itself destroys it.
 _living: set["MethodWidget"] = set()
-
-
-Style = Callable[[Output, Any], dict[str, Any]]  # the settings of an output's layer, given the whole result
-
-
-class Outcome(NamedTuple):
-    result: Any
-    summary: str
-    layers: list[tuple[Output, dict[str, Any]]]  # to add, with their styles
-    sizes: Sizes | None = None
-
-
-Work = Callable[[Report], Outcome]  # runs on another thread, so it touches no widget or layer
-
-
-def _beneath_first(outputs: Iterable[Output]) -> list[Output]:
-    return sorted(outputs, key=lambda output: not output.beneath)
 
 
 class MethodWidget(QWidget):
@@ -81,7 +61,7 @@ class MethodWidget(QWidget):
         super().__init__()
         _living.add(self)
         self.destroyed.connect(lambda: _living.discard(self))
-        self._viewer, self._method, self._compilation, self._style = viewer, method, compilation, style
+        self._viewer, self._method, self._style = viewer, method, style
         self._task: Task | None = None
         self._started = 0.0
         self._disposal = QTimer(self)
@@ -92,18 +72,18 @@ class MethodWidget(QWidget):
         self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
         self.preview_button = QPushButton("Preview")
         self._previews: list[Layer] = []
+        self._results: list[Layer] = []  # of the run that the status is of
         self.progress_bar, self.status = QProgressBar(), QLabel()
         self._lay_out()
         self._always_previews = previews
         self.form.offered.connect(self._offer_preview)
+        self.form.offered.connect(self._check_results)
         self._offer_preview()
         self.preview_button.clicked.connect(lambda: self._run(preview=True))
         self.run_button.clicked.connect(lambda: self._run(preview=False))
         self.cancel_button.clicked.connect(self._cancel)
         self._look_idle()
-        if not compilation.is_done():
-            self._say(_COMPILING)
-            Task(self, lambda report: compilation.finish(Job(None, report)), lambda _: None, self._compiled)
+        self._compile(compilation)
 
     def arguments(self) -> dict[str, Any]:
         """The function's arguments, with layers in place of arrays."""
@@ -118,6 +98,18 @@ class MethodWidget(QWidget):
             else:
                 self._disposal.stop()
         super().changeEvent(event)
+
+    def _compile(self, compilation: Compilation) -> None:
+        """In the background, while the user looks at the form."""
+        self._compilation = compilation
+        if not compilation.is_done():
+            self._say(_COMPILING)
+            Task(
+                self,
+                lambda report: compilation.finish(Job(None, report)),
+                lambda _: None,
+                partial(self._compiled, compilation),
+            )
 
     def _lay_out(self) -> None:
         extras, buttons, content = QGridLayout(), QHBoxLayout(), QWidget()
@@ -152,6 +144,16 @@ class MethodWidget(QWidget):
         source = next(iter(self.form.layers()), None)
         self.preview_button.setVisible(self._always_previews or (source is not None and is_large(source)))
 
+    def _check_results(self) -> None:
+        if self._results and not any(layer in self._viewer.layers for layer in self._results):
+            self._results = []
+            if self._task is None:
+                self._clear_report()
+
+    def _clear_report(self) -> None:
+        """What it says is of layers that have gone."""
+        self._say("")
+
     def _add_below(self, above: QWidget, widget: QWidget) -> None:
         self._column.insertWidget(self._column.indexOf(above) + 1, widget)
 
@@ -167,7 +169,7 @@ class MethodWidget(QWidget):
         if stores == {}:
             return
         arrays = self._arrays(arguments, region)
-        work = self._work(arrays, preview) if stores is None else self._stored_work(arrays, stores)
+        work = self._work(arrays, preview, stores)
         call = console_call(self._method.function.__name__, arguments)
         finish = partial(self._finish, Destination(source, call, region, arguments.get("seeds")))
         self._task, self._started = Task(self, work, self._show_progress, finish), time.perf_counter()
@@ -194,50 +196,17 @@ class MethodWidget(QWidget):
     def _pixel_size(self) -> PixelSize | None:
         return None
 
-    def _computation(self) -> Callable[[dict[str, Any], Report], Any]:
+    def _computation(self) -> Compute:
         function = self._method.function
         return lambda arrays, report: function(**arrays, progress=report)
 
-    def _work(self, arrays: dict[str, Any], preview: bool) -> Work:
-        """In memory."""
-        name, style, size = next(iter(arrays)), self._style, self._pixel_size()
-        outputs, compute = _beneath_first(self._method.outputs(self._wanted_extras())), self._computation()
-        measures, can_load = SIZES in self._method.extras and not preview, preview or not is_large(self.form.source)
-
-        def work(report: Report) -> Outcome:
-            loaded = {name: np.asarray(arrays[name])} if can_load and is_lazy(arrays[name]) else {}
-            result = compute(arrays | loaded, report)
-            sizes = Sizes.measure(result.classes, result.memberships(), size) if measures else None
-            return Outcome(result, result.summary(), [(output, style(output, result)) for output in outputs], sizes)
-
-        return work
-
-    def _stored_work(self, arrays: dict[str, Any], stores: dict[Output, Path]) -> Work:
-        function, style, size = self._method.function, self._style, self._pixel_size()
-        header = header_of(self.form.source)
-
-        def work(report: Report) -> Outcome:
-            result = function(**arrays, progress=lambda done: report(BEFORE_STREAMING * done))
-            sizes = save_outputs(
-                result,
-                stores,
-                header,
-                size,
-                False,
-                arrays.get("workers"),
-                lambda done: report(BEFORE_STREAMING + (1 - BEFORE_STREAMING) * done),
-            )
-            shown = [
-                (output, *storing.reopened(output, stores[output]))
-                for output in _beneath_first(stores)
-                if not output.table
-            ]
-            summary = f"{result.summary()} Saved as {next(iter(stores.values()))}."
-            return Outcome(
-                result, summary, [(output, style(output, small) | data) for output, data, small in shown], sizes
-            )
-
-        return work
+    def _work(self, arrays: dict[str, Any], preview: bool, stores: dict[Output, Path] | None) -> Work:
+        source, size = self.form.source, self._pixel_size()
+        if stores is not None:
+            return into_stores(self._method.function, arrays, stores, header_of(source), self._style, size)
+        compute = loading(self._computation()) if preview or not is_large(source) else self._computation()
+        outputs = self._method.outputs([*self._wanted_extras(), *[SIZES.title] * (not preview)])
+        return in_memory(compute, arrays, outputs, self._style, size)
 
     def _show(self, destination: Destination, outcome: Outcome) -> list[Layer]:
         for stale in self._previews:
@@ -245,6 +214,9 @@ class MethodWidget(QWidget):
                 self._viewer.layers.remove(stale)
         added = [destination.add(self._viewer, outcome.result, output, style) for output, style in outcome.layers]
         self._previews = added if destination.is_preview else []
+        # So that saving the selection saves the main result.
+        outputs = [output for output, _ in outcome.layers]
+        self._viewer.layers.selection.active = dict(zip(outputs, added, strict=True)).get(self._method.main, added[-1])
         return added
 
     def _wanted_extras(self) -> list[str]:
@@ -266,11 +238,12 @@ class MethodWidget(QWidget):
             if not isinstance(error, ValueError | TypeError | MemoryError):  # our fault, so the traceback is of use
                 notification_manager.receive_error(type(error), error, error.__traceback__)
         else:
+            self._results = []
             self._say(f"Done in {time.perf_counter() - self._started:.2f} s. {outcome.result().summary}")
-            self._show(destination, outcome.result())
+            self._results = self._show(destination, outcome.result())
 
-    def _compiled(self, _: Future[None]) -> None:
-        if self.status.text() == _COMPILING:
+    def _compiled(self, compilation: Compilation, _: Future[None]) -> None:
+        if self.status.text() == _COMPILING and compilation is self._compilation:
             self._say("Running." if self._task else "Ready.")
 
     def _look_busy(self) -> None:
@@ -294,4 +267,4 @@ class MethodWidget(QWidget):
 
     def _say(self, text: str, failed: bool = False) -> None:
         self.status.setText(text)
-        self.status.setStyleSheet("color: #e8684a" if failed else "")
+        self.status.setStyleSheet("color: #e5533d" if failed else "")

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Layer
 
-from napari_markov.widgets.layers import full_data, geometry_of, shape_of
-from napari_markov.widgets.storing import is_large
+from napari_markov.widgets.layers import full_data, geometry_of, is_large, shape_of
 
 _PLANE_SIDE, _SLAB_SIDE = 320, 256  # a fraction of a second's work
 _LARGE_SIDE = 1024  # of a layer whose whole run is long enough to be worth a longer trial

@@ -1,6 +1,5 @@
 """The widget "Restore"."""
 
-from collections.abc import Callable
 from typing import Any
 
 import napari
@@ -10,7 +9,7 @@ from napari_markov.gibbs.compilation import GIBBS
 from napari_markov.widgets.denoise import NOISY_HINTS, for_noisy_layer
 from napari_markov.widgets.energy_plot import EnergyPlot
 from napari_markov.widgets.method_widget import MethodWidget
-from napari_markov.widgets.task import Report
+from napari_markov.widgets.work import Compute
 
 
 class RestoreWidget(MethodWidget):
@@ -23,11 +22,15 @@ class RestoreWidget(MethodWidget):
     def arguments(self) -> dict[str, Any]:
         return for_noisy_layer(super().arguments(), self.form.source)
 
-    def _computation(self) -> Callable[[dict[str, Any], Report], Any]:
+    def _computation(self) -> Compute:
         self.plot.energies = []  # a new list, because a cancelled run may still add to the old
         self.plot.show()
         compute, watched = super()._computation(), {"monitor": self.plot.energies.append}
         return lambda arrays, report: compute(arrays | watched, report)
+
+    def _clear_report(self) -> None:
+        super()._clear_report()
+        self.plot.hide()
 
     def _show_progress(self, fraction: float) -> None:
         super()._show_progress(fraction)

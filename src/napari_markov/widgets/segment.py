@@ -1,7 +1,6 @@
 """The widget "Segment from scribbles"."""
 
 import threading
-from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
@@ -15,18 +14,17 @@ from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QWidget
 from napari_markov.api.channels import scene_of
 from napari_markov.api.method import Output
 from napari_markov.api.segment import SEGMENT, WORKING_BYTES, apply_strokes, model_of, segment, strokes_on
+from napari_markov.core.describing import options_of
 from napari_markov.core.job import start_job
-from napari_markov.core.options import options_of
 from napari_markov.segmentation.compilation import SEGMENTING
 from napari_markov.segmentation.result import SegmentResult
 from napari_markov.widgets.controls import rich_tooltip
 from napari_markov.widgets.destination import Destination
 from napari_markov.widgets.labelling import LabellingWidget
-from napari_markov.widgets.layers import layers_in
+from napari_markov.widgets.layers import is_large, layers_in
 from napari_markov.widgets.live import Memo, OwnLayers, Watch, fingerprint
-from napari_markov.widgets.method_widget import Outcome
-from napari_markov.widgets.storing import is_large
 from napari_markov.widgets.task import Report
+from napari_markov.widgets.work import Compute, Outcome
 
 _HINTS = {"image": "image", "seeds": "seeds?|scribbles?|strokes?", "mask": "mask"}
 _DEFAULTS = {name: default for name, (_, default) in options_of(segment).items()}
@@ -125,7 +123,7 @@ class SegmentWidget(LabellingWidget):
             if not quietly:
                 self._look_busy()
 
-    def _computation(self) -> Callable[[dict[str, Any], Report], SegmentResult]:
+    def _computation(self) -> Compute:
         memo, superseded = self._model, self._superseded
 
         def compute(arrays: dict[str, Any], report: Report) -> SegmentResult:

@@ -50,7 +50,11 @@ class SizeTable(QWidget):
             self.table.setHorizontalHeaderLabels(["label", "name", heading])
             self.table.setRowCount(len(amounts))
             for row, (label, amount, colour) in enumerate(zip(sizes.classes, amounts, colours, strict=True)):
-                figure = f"{amount:,.0f}" if amount >= 1000 or sizes.unit is None else f"{amount:.4g}"
+                figure = (
+                    f"{amount:,.0f}".replace(",", "\N{THIN SPACE}")
+                    if amount >= 1000 or sizes.unit is None
+                    else f"{amount:.4g}"
+                )
                 items = [
                     QTableWidgetItem(text) for text in (str(label), self.names.get(label, f"class {label}"), figure)
                 ]
@@ -60,7 +64,7 @@ class SizeTable(QWidget):
                     if column != _NAME:
                         item.setFlags(Qt.ItemFlag.ItemIsEnabled)
                     self.table.setItem(row, column, item)
-        self.table.setFixedHeight(self._frame + self.table.rowHeight(0) * min(len(amounts), _MOST_ROWS_SHOWN) + 20)
+        self.table.setFixedHeight(self._frame + self.table.rowHeight(0) * min(len(amounts), _MOST_ROWS_SHOWN))
         self.show()
 
     def _rename(self, item: QTableWidgetItem) -> None:

@@ -6,19 +6,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from napari.layers import Layer
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_markov.api.method import Output
-from napari_markov.core import lazy
 from napari_markov.files.names import ZARR, beside, extension
 from napari_markov.files.reading import read
 from napari_markov.layer_io.contrast import thumbnail
-from napari_markov.widgets.layers import shape_of
-
-
-def is_large(layer: Layer) -> bool:
-    return lazy.is_lazy(layer.data[0] if layer.multiscale else layer.data) and lazy.is_large(shape_of(layer))
 
 
 def ask_for_store(parent: QWidget, name: str) -> str:

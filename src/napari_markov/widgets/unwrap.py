@@ -10,10 +10,13 @@ from napari.layers import Layer
 from napari_markov.api.echoes import FIELDMAP
 from napari_markov.api.method import Output
 from napari_markov.api.unwrap import UNWRAP
-from napari_markov.core.options import Choice, Option, Pictures, options_of
+from napari_markov.core.describing import options_of
+from napari_markov.core.options import Choice, Option, Pictures
 from napari_markov.files.names import echo_order
 from napari_markov.layer_io.contrast import contrast_limits
 from napari_markov.unwrapping.compilation import UNWRAPPING
+from napari_markov.unwrapping.volumes.compilation import VOLUMES as VOLUMES_COMPILATION
+from napari_markov.widgets.choosing import COHERENCE, PHASE
 from napari_markov.widgets.controls import LayersControl
 from napari_markov.widgets.layers import header_of, layers_in, shape_of
 from napari_markov.widgets.method_widget import MethodWidget
@@ -30,13 +33,14 @@ from napari_markov.widgets.phase_kinds import (
 from napari_markov.widgets.preview import Region, region_on_show
 
 _HINTS = {
-    "phase": "pha|phase|ph|wrapped|interferogram|ifg|int|diff",
-    "coherence": "coh|coherence|corr?|correlation|cc",
+    "phase": PHASE,
+    "coherence": COHERENCE,
     "magnitude": "mag|magnitude|amp|amplitude",
     "mask": "mask",
     "cuts": "cuts?|faults?",
     "reference": "ref|reference",
 }
+_SHADE = {"colors": [(0, 0, 0, 1), (0, 0, 0, 0)], "name": "confidence"}  # clear where the result is certain
 _KIND = Choice(
     "Set from what the layer says of itself. Images are unwrapped one by one, as interferograms must be. Echoes and a "
     "phase difference also give a field map in Hz.",
@@ -73,7 +77,7 @@ def _options() -> dict[str, tuple[Option, Any]]:
 def _style(output: Output, result: Any) -> dict[str, Any]:
     match output.title:
         case "confidence":
-            return {"colormap": "gray", "contrast_limits": (0, 1)}
+            return {"colormap": _SHADE, "contrast_limits": (0, 1)}
         case "components":
             return {"opacity": 0.35}
         case "residues":
@@ -204,3 +208,5 @@ class UnwrapWidget(MethodWidget):
         self.form.show_only(shown)
         for title, box in self.extras.items():
             box.setVisible(any(extra.title == title for extra in self._method.extras))
+        if kind != IMAGES and self._compilation is not VOLUMES_COMPILATION:
+            self._compile(VOLUMES_COMPILATION)

@@ -8,12 +8,13 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Box, Floats
 from napari_markov.core.job import Job
+from napari_markov.core.samples import even_sample
 from napari_markov.core.volumes import by_bands
 from napari_markov.inference.elementary import CYCLE
 from napari_markov.unwrapping.echoes.line import FAINTEST, Echoes, discount_noise, fit_lines, steadied
 from napari_markov.unwrapping.echoes.polarity import alternating_offset, choose_alias, is_negligible
 from napari_markov.unwrapping.scene import Scene, Solution
-from napari_markov.unwrapping.series import Settings, even_sample
+from napari_markov.unwrapping.series import Settings
 
 _REACH = 3  # a line is trusted to predict echoes out to this many times the span that it was fitted to
 _SAMPLES = 2**13
@@ -77,7 +78,9 @@ def field_of_echoes(echoes: Echoes, space: Space, job: Job) -> Field:
     weight = by_bands(lambda w: w[0] * w[1] / (w[0] + w[1] + FAINTEST), weights, job=job)
     difference, solution = space.unwrap(by_bands(np.subtract, *echoes.angles[1::-1], job=job), weight, job.part(0.3))
     anchor = space.anchor(solution.reliable)
-    rate, noise = steadied(echoes, _nearest_zero(difference, anchor) / spacing, weight * spacing**2, job.part(0.03))
+    rate, noise = steadied(
+        echoes, _nearest_zero(difference, anchor) / spacing, weight * np.float32(spacing**2), job.part(0.03)
+    )
     if echoes.has_magnitude:
         discount_noise(echoes, noise, job.part(0.02))
     alternating, count = None, 2

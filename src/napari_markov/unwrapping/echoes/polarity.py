@@ -51,8 +51,8 @@ def _ramp_of(phasors: Floats, job: Job) -> Floats:
         return float(np.arctan2(sine.sum(), cosine.sum()))
 
     steps = job.part(0).map(step_along, range(3))
-    z, y, x = np.indices(phasors.shape[1:], np.float32, sparse=True)
-    return np.asarray(z * steps[0] + y * steps[1] + x * steps[2])
+    places: tuple[Array, ...] = np.indices(phasors.shape[1:], np.float32, sparse=True)
+    return np.asarray(sum(along * step for along, step in zip(places, steps, strict=True)))
 
 
 def choose_alias(echoes: Echoes, rate: Floats, offset: Floats, weight: Floats, sample: Array, middle: float) -> float:

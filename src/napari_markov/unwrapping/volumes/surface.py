@@ -4,10 +4,10 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.job import Job
+from napari_markov.core.samples import even_sample
 from napari_markov.inference.elementary import CYCLE
 from napari_markov.inference.smoothing import smooth
 from napari_markov.unwrapping.scene import Scene, Solution
-from napari_markov.unwrapping.series import even_sample
 
 _HEAVY = 0.6  # the mean cosine of a mixed second difference, at a signal of about twice the noise
 _SIGMA = 1.7
