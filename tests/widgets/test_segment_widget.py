@@ -152,8 +152,10 @@ def test_a_widget_closed_during_a_run_leaves_the_layers_alone(viewer, qtbot, ima
     widget.setParent(dock)
     seeds = paint_two_classes(viewer, widget)
     widget.run_button.click()
-    with qtbot.waitSignal(widget.destroyed):
-        widget.setParent(None)
+    destroyed = []
+    widget.destroyed.connect(lambda: destroyed.append(True))
+    widget.setParent(None)
+    qtbot.waitUntil(lambda: bool(destroyed))
     seeds.paint((55, 5), 3)
     qtbot.wait(200)
     assert len(viewer.layers) == 2

@@ -14,7 +14,9 @@ import numpy as np
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.jit import f32, i64, kernel, routine, unsigned
 from napari_markov.core.job import Job
-from napari_markov.core.vectors import NARROW, WIDE, load_narrow, load_wide, narrow, store, wide
+from napari_markov.core.vectors import CHUNK, NARROW, WIDE, load_narrow, load_wide, narrow, store, wide
+from napari_markov.core.volumes import bands, span
+from napari_markov.inference import cholesky
 from napari_markov.inference.elementary import ONE, ZERO
 from napari_markov.inference.patches import (
     SLACK,
@@ -54,9 +56,28 @@ def filter_groups(
     total, weight, offsets = flat_zeros(shape), flat_zeros(shape), patch_offsets(patch, shape)
     model = offsets, patch, noise, white, grouping
     for_each_block(lambda block: filter_block(data, pilot, wanted, *model, block, total, weight), places, sides, job)
-    uncovered = weight == 0
-    total[uncovered], weight[uncovered] = pilot[uncovered], 1
-    return np.divide(total, weight, out=total)
+    spans = [span(band, shape) for band in bands(shape)]
+    job.part(0).map(
+        lambda own: subtract_noise(data, pilot, weight, offsets, SLACK + own[0], SLACK + own[1], total), spans
+    )
+    return total
+
+
+@kernel
+def subtract_noise(
+    data: Floats, pilot: Floats, weight: Floats, offsets: Array, first: int, end: int, total: Floats
+) -> None:
+    """The weighted total of the patches' noise becomes the estimate. Their weights stand at their corners."""
+    covering = np.empty(CHUNK, np.float32)
+    for start in range(first, end, CHUNK):
+        stop = min(start + CHUNK, end)
+        covering.fill(0)
+        for offset in offsets:
+            for at in range(unsigned(max(start, offset)), unsigned(stop)):
+                covering[at - unsigned(start)] += weight[at - unsigned(offset)]
+        for at in range(unsigned(start), unsigned(stop)):
+            own = covering[at - unsigned(start)]
+            total[at] = data[at] - total[at] / own if own else pilot[at]
 
 
 @kernel
@@ -76,7 +97,8 @@ def filter_block(
     size, shape, radius = offsets.size, wanted.shape, grouping.radius
     most = (2 * radius[0] + 1) * (2 * radius[1] + 1) * (2 * radius[2] + NARROW)
     distances, places, members = np.empty(most, np.float32), np.empty(most, np.int64), np.empty(WIDE, np.int64)
-    rows, factor, columns, removed = wide_matrices(i64(4))
+    scratch = wide_matrices(i64(4))  # unpacked, they would not be known to be contiguous
+    rows, factor, columns, removed = scratch[0], scratch[1], scratch[2], scratch[3]
     flags = wanted.ravel()
     for z in block.z:
         for y in block.y:
@@ -93,14 +115,12 @@ def filter_block(
                     for index in range(size):
                         at = unsigned(members[member] + offsets[index])
                         rows[member, index], columns[index, member] = pilot[at], data[at]
-                freedom = _factorise(rows, count, size, noise, factor)
-                _estimate_noise(columns, count, size, factor, noise, white, removed)
-                trust = ONE / (ONE + freedom)
+                trust = ONE / (ONE + _factorise(rows, count, size, noise, factor))
+                _estimate_noise(columns, count, size, factor, noise, white, trust, removed)
                 for member in range(count):
+                    weight[unsigned(members[member])] += trust
                     for index in range(size):
-                        at = unsigned(members[member] + offsets[index])
-                        total[at] += trust * (data[at] - removed[index, member])
-                        weight[at] += trust
+                        total[unsigned(members[member] + offsets[index])] += removed[index, member]
 
 
 @routine
@@ -118,12 +138,12 @@ def _measure(
     z, y, x = centre
     corner = SLACK + (z * shape[1] + y) * shape[2] + x
     positions = shape[2] - patch[2] + 1
-    span = min((2 * radius[2] + NARROW - 1) // NARROW * NARROW, positions)
-    left = min(max(x - span // 2, 0), positions - span)
+    width = min((2 * radius[2] + NARROW - 1) // NARROW * NARROW, positions)
+    left = min(max(x - width // 2, 0), positions - width)
     found = 0
     for other_z in range(max(z - radius[0], 0), min(z + radius[0], shape[0] - patch[0]) + 1):
         for other_y in range(max(y - radius[1], 0), min(y + radius[1], shape[1] - patch[1]) + 1):
-            for first in range(0, span, NARROW):
+            for first in range(0, width, NARROW):
                 other = SLACK + (other_z * shape[1] + other_y) * shape[2] + left + first
                 even, odd = narrow(ZERO), narrow(ZERO)  # two sums, so that one need not wait for the other
                 for index in range(offsets.size):
@@ -132,7 +152,7 @@ def _measure(
                 store(distances, found, even + odd)
                 for lane in range(NARROW):
                     places[unsigned(found + lane)] = other + lane
-                found += min(NARROW, span - first)
+                found += min(NARROW, width - first)
     return found
 
 
@@ -181,46 +201,30 @@ def _factorise(rows: Floats, count: int, size: int, noise: Floats, factor: Float
     ridge = ZERO
     for index in range(size):
         ridge += _CONDITION * factor[0, index]
+    for index in range(WIDE):
+        store(factor, index * WIDE, load_wide(noise, index * WIDE))
+    cholesky.add_product(factor, rows, rows, size, count, size, np.True_)
+    cholesky.factorise(factor, size, ridge + f32(1e-20))
     freedom = ZERO
     for index in range(size):
-        row = load_wide(noise, index * WIDE)
-        for member in range(count):
-            row += load_wide(rows, member * WIDE) * rows[member, index]
-        for earlier in range(index):
-            row -= load_wide(factor, earlier * WIDE) * factor[earlier, index]
-        store(factor, index * WIDE, row)
-        pivot = max(factor[index, index], ZERO) + ridge + f32(1e-20)
-        inverse = ONE / f32(np.sqrt(pivot))
-        store(factor, index * WIDE, row * inverse)
-        for earlier in range(index):
-            factor[index, earlier] = ZERO
-        factor[index, index] = inverse
-        freedom += max(ONE - noise[index, index] / pivot, ZERO)
+        freedom += max(ONE - noise[index, index] * factor[index, index] * factor[index, index], ZERO)
     return freedom
 
 
 @routine
 def _estimate_noise(
-    columns: Floats, count: int, size: int, factor: Floats, noise: Floats, white: bool, out: Floats
+    columns: Floats, count: int, size: int, factor: Floats, noise: Floats, white: bool, gain: float, out: Floats
 ) -> None:
-    """The posterior mean of the noise in each member: a column of `columns`, which is used up."""
+    """The posterior mean of the noise in each member, times a gain. Each is a column of `columns`, which is used up."""
     for index in range(size):
         total = ZERO
         for member in range(count):
             total += columns[index, member]
-        row = load_wide(columns, index * WIDE) - total / f32(count)
-        for earlier in range(index):
-            row -= load_wide(columns, earlier * WIDE) * factor[earlier, index]
-        store(columns, index * WIDE, row * factor[index, index])
-    for index in range(size - 1, -1, -1):
-        row = load_wide(columns, index * WIDE)
-        for later in range(index + 1, size):
-            row -= load_wide(columns, later * WIDE) * factor[index, later]
-        store(columns, index * WIDE, row * factor[index, index])
-    for index in range(size):
-        row = wide(ZERO)
-        for other in range(index if white else 0, index + 1 if white else size):
-            row += load_wide(columns, other * WIDE) * noise[index, other]
-        store(out, index * WIDE, row)
-    for index in range(size):
+        store(columns, index * WIDE, (load_wide(columns, index * WIDE) - total / f32(count)) * gain)
+    cholesky.solve(factor, size, columns, count)
+    for index in range(WIDE):
+        store(out, index * WIDE, load_wide(columns, index * WIDE) * (noise[index, index] if white else ZERO))
+    if not white:
+        cholesky.add_product(out, noise, columns, size, size, count, np.False_)
+    for index in range(WIDE):
         store(columns, index * WIDE, wide(ZERO))

@@ -111,6 +111,7 @@ class LayersControl(Control):
         self._offered: Sequence[Layer] = ()
         self.menu = QMenu(self.native)
         self.widget.native.setMenu(self.menu)
+        self.native.setStyleSheet("QPushButton { text-align: left; padding-left: 10px }")
         self.widget.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     @property

@@ -112,10 +112,9 @@ class MethodWidget(QWidget):
             )
 
     def _lay_out(self) -> None:
-        extras, buttons, content = QGridLayout(), QHBoxLayout(), QWidget()
-        for place, extra in enumerate(self._optional):
+        self._boxes, buttons, content = QGridLayout(), QHBoxLayout(), QWidget()
+        for extra in self._optional:
             self.extras[extra.title].setToolTip(rich_tooltip(f"Also add this layer. {extra.help}"))
-            extras.addWidget(self.extras[extra.title], *divmod(place, _EXTRAS_IN_A_ROW))
         self.run_button.setToolTip("Add the result as new layers.")
         self.cancel_button.setToolTip("Stop, and add nothing.")
         self.preview_button.setToolTip("Try the settings on the middle of what is on show. The next run replaces it.")
@@ -126,7 +125,7 @@ class MethodWidget(QWidget):
         self.status.setTextFormat(Qt.TextFormat.PlainText)  # it quotes the names of layers
         self._column = column = QVBoxLayout(content)
         column.addWidget(self.form)
-        column.addLayout(extras)
+        column.addLayout(self._boxes)
         column.addLayout(buttons)
         for widget in (self.progress_bar, self.status, self.form.folded):
             column.addWidget(widget)
@@ -139,6 +138,14 @@ class MethodWidget(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(scroll)
         self.setMinimumWidth(_MIN_WIDTH)
+        self._offer_extras()
+
+    def _offer_extras(self) -> None:
+        """Those of the present method, with no gaps."""
+        offered = [extra.title for extra in self._method.extras if extra.title in self.extras]
+        for title, box in self.extras.items():
+            self._boxes.addWidget(box, *divmod(offered.index(title) if title in offered else 0, _EXTRAS_IN_A_ROW))
+            box.setVisible(title in offered)
 
     def _offer_preview(self) -> None:
         source = next(iter(self.form.layers()), None)

@@ -206,7 +206,6 @@ class UnwrapWidget(MethodWidget):
         self._method = FIELDMAP if kind in (ECHOES, DIFFERENCE) else UNWRAP
         shown = {*options_of(self._method.function), "kind", *[f"more {name}" for name in _MORE if kind == ECHOES]}
         self.form.show_only(shown)
-        for title, box in self.extras.items():
-            box.setVisible(any(extra.title == title for extra in self._method.extras))
+        self._offer_extras()
         if kind != IMAGES and self._compilation is not VOLUMES_COMPILATION:
             self._compile(VOLUMES_COMPILATION)
