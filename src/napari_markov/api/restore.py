@@ -12,7 +12,7 @@ from napari_markov.api.method import AS_INPUT, Method, Output
 from napari_markov.api.noisy import AXES, DOMAIN, NOISE, noisy_stack
 from napari_markov.api.priors import Delta, Neighbours, PriorName, Rng, States, key_from, prior_of
 from napari_markov.core.arrays import Array
-from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape
+from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape, power_of_two, value_range
 from napari_markov.core.describing import described
 from napari_markov.core.options import Callback, Choice, Lengths, Number, Painting, Picture, Progress, Spacing, Workers
 from napari_markov.core.stacks import voxel_sizes
@@ -126,7 +126,10 @@ def restore(
         level = level_of_noise(noisy.values, noisy.valid, noisy.volumes, noisy.noise, domain)
     order = (*stack.stacked_axes, *stack.axes)
     observed = (noisy.values if noisy.valid.all() else np.where(noisy.valid, noisy.values, np.nan)).transpose(order)
-    scale = Domain(domain != "dB", float(LOG_INTENSITY[domain])) if is_speckle else Domain()
+    scale = Domain()
+    if is_speckle:  # a user's function is promised the plain logarithm
+        unit = 1 if callable(model.potential) else power_of_two(value_range(noisy.values, noisy.valid)[1])
+        scale = Domain(domain != "dB", float(LOG_INTENSITY[domain]), unit)
     if model.states is not None:
         _check_states(model, noisy.values[noisy.valid], scale.is_power)
     restored, energies, converged, used = observed, np.zeros(1), True, scale.prior_inward(model)

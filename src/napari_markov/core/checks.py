@@ -21,7 +21,10 @@ def as_numbers(name: str, data: Any, *, complex_allowed: bool = False) -> Array:
     if array.dtype.kind == "c" and not complex_allowed:
         raise TypeError(f"{name} must be real, got {array.dtype}: pass its absolute value.")
     if np.ma.is_masked(data):
-        return np.where(np.ma.getmaskarray(data), np.float32(np.nan), array)
+        hidden = np.ma.getmaskarray(data)
+        if array.dtype.kind in "iu" and (hidden | ((array > -(2**24)) & (array < 2**24))).all():
+            array = array.astype(np.float32)  # as it would become with no mask
+        return np.where(hidden, np.float32(np.nan), array)
     return array
 
 
@@ -63,6 +66,11 @@ def value_range(values: Array, valid: Bools) -> tuple[float, float]:
     """The least and greatest valid values; infinity and minus infinity if there are none."""
     values = values if valid.all() else values[valid]
     return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
+
+
+def power_of_two(size: float) -> float:
+    """The greatest within a size, or 1 for none. As a unit, it changes no digit."""
+    return 2.0 ** (int(np.frexp(size)[1]) - 1) if 0 < size < np.inf else 1.0
 
 
 def check_memory(name: str, shape: tuple[int, ...], needed: float, can_chunk: bool = False) -> None:

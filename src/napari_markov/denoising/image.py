@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Bools, Floats
-from napari_markov.core.checks import value_range
+from napari_markov.core.checks import power_of_two, value_range
 from napari_markov.core.job import Job
 from napari_markov.core.volumes import by_bands
 from napari_markov.denoising import speckle
@@ -103,9 +103,9 @@ def _zeroed(image: Array, valid: Bools) -> Bools:
 
 
 def _normalised(image: Array, measured: Bools) -> tuple[Floats, float]:
-    """In float32 whatever the unit, and that unit: a power of two, so that it changes no digit."""
+    """In float32 whatever the unit, and that unit."""
     low, high = value_range(image, measured)
-    unit = 2.0 ** (int(np.frexp(max(-low, high, 0))[1]) - 1) if low <= high else 1.0
+    unit = power_of_two(max(-low, high))
     return np.ascontiguousarray(np.where(measured, image, 0) / unit, np.float32), unit
 
 
@@ -138,7 +138,7 @@ def _denoise_additive(
     rician = settings.noise == "rician"
     deviation = np.maximum(sigma, _FAINTEST * (high - low)).astype(image.dtype) if np.ndim(sigma) else sigma
     offset = 0 if rician else (low + high) / 2  # float32 has most digits near zero
-    data = _filled(np.ascontiguousarray(np.where(measured, (image - offset) / deviation, 0), np.float32), measured)
+    data = _filled(np.ascontiguousarray((np.where(measured, image, offset) - offset) / deviation, np.float32), measured)
     if settings.method == "icer":
         from napari_markov.denoising.icer import denoise_icer
 

@@ -131,7 +131,7 @@ def _check_size(path: Path, dataset: Any, claimed: int) -> None:
     """GDAL reads the missing end of a flat binary file as zeros."""
     if dataset.driver in _FLAT_BINARY and dataset.tags(ns="ENVI").get("file_compression", "0") == "0":
         size, claimed = path.stat().st_size, claimed + int(dataset.tags(ns="ENVI").get("header_offset", 0))
-        if size >= claimed + max(claimed // dataset.height, 1):
+        if size >= claimed + max(claimed // dataset.height, 2):  # GDAL writes no fewer than two
             raise FileError(path, f"does not match its header, which claims {claimed:,} of its {size:,} bytes")
     elif dataset.driver == "VRT" and "VRTRawRasterBand" in str(dataset.tags(ns="xml:VRT")):
         size = sum(Path(name).stat().st_size for name in dataset.files[1:] if Path(name).is_file())

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.checks import power_of_two
 from napari_markov.core.jit import f32
 from napari_markov.core.volumes import Shape
 from napari_markov.gibbs.prior import Prior
@@ -34,7 +35,7 @@ class Units:
     def of(cls, values: Array, keep_zero: bool = False) -> "Units":
         low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
         origin = 0 if keep_zero or abs(low) < 4 * (high - low) else low
-        return cls(origin, 2.0 ** (int(np.frexp(max(high - origin, origin - low))[1]) - 1))
+        return cls(origin, power_of_two(max(high - origin, origin - low)))
 
     def inward(self, values: Any) -> Floats:
         scaled = np.empty(values.shape, np.float32)

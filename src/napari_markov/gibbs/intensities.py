@@ -29,10 +29,10 @@ class Scale:
         is_logarithm = domain not in (None, "dB") and bool((clean > 0).any())
         floor = float(np.min(clean, where=clean > 0, initial=np.inf)) if is_logarithm else None
         low, middle, high = np.quantile(_additive(_sample(clean, informative), floor).astype(float), (0.01, 0.5, 0.99))
-        unit = float(high - low) or float(np.ptp(_additive(clean[inside], floor))) or 1.0
+        unit = float(high - low) or float(np.ptp(_additive(clean[inside], floor)))
         # Far above zero for its contrast, a gain of a few percent would be all the picture.
         has_bias = bool(bias and domain is None and -0.02 * unit < low < 5 * unit)
-        return cls(floor, float(low), float(high), unit, 0.0 if has_bias else float(middle), has_bias)
+        return cls(floor, float(low), float(high), unit or 1.0, 0.0 if has_bias else float(middle), has_bias)
 
     def apply(self, clean: Array) -> Floats:
         far = _FARTHEST * self.unit

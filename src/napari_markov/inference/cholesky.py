@@ -16,7 +16,7 @@ _ROWS = 4
 
 @helper
 def _add_products(
-    target: Floats, row: int, lanes: range, source: Floats, terms: range, gains: Floats, sign: float, across: bool
+    target: Floats, row: int, lanes: range, source: Floats, terms: range, gains: Floats, sign: float, across: np.bool_
 ) -> None:
     """To four rows from this one: each term's row of the source, times ``gains[term, row]`` or, across, its mirror."""
     down, along = (unsigned(WIDE), unsigned(1)) if across else (unsigned(1), unsigned(WIDE))
@@ -38,10 +38,12 @@ def _add_products(
 
 
 @bare_kernel
-def add_product(target: Floats, left: Floats, right: Floats, size: int, terms: int, columns: int, upper: bool) -> None:
+def add_product(
+    target: Floats, left: Floats, right: Floats, size: int, terms: int, columns: int, upper: np.bool_
+) -> None:
     """Add ``left[:terms, :size].T @ right[:terms, :columns]``, or only its `upper` triangle."""
     for row in range(0, size, _ROWS):
-        lanes = range(row // NARROW * NARROW * upper, columns, NARROW)
+        lanes = range(row // NARROW * NARROW if upper else 0, columns, NARROW)
         _add_products(target, row, lanes, right, range(terms), left, ONE, np.False_)
 
 

@@ -17,10 +17,13 @@ _QUANTA = 2.5  # or is one of the smallest steps that the data can make
 _RARE = 1e-3  # where neighbours are equal less often than this, any two equal to the fill are fill
 
 
-def remove_fill(values: Array, valid: Bools, in_a_stack: bool, seek_markers: bool) -> None:
-    """Clear `valid` at sentinels, and in large connected regions of one value amid varying data."""
+def remove_fill(values: Array, valid: Bools, in_a_stack: bool, seek_markers: bool, period: float = 0) -> None:
+    """Clear `valid` at sentinels, and in large connected regions of one value amid varying data.
+
+    A value within a known `period` of zero is no sentinel.
+    """
     for extreme in value_range(values, valid) if seek_markers else ():
-        if SENTINEL <= abs(extreme) < np.inf:
+        if SENTINEL <= abs(extreme) < np.inf and abs(extreme) > period:
             low, high = value_range(values, valid & (values != extreme))
             far_from_the_rest = high > low and max(low - extreme, extreme - high) > (high - low) / 2
             if far_from_the_rest or (in_a_stack and low > high):

@@ -55,7 +55,7 @@ def survey(inputs: Inputs, stack: Stack, period: float | None, integers: bool, f
     inputs, valid, indices = _in_floats(inputs), stack.zeros(bool), stack.indices()
 
     def look_at(index: Index) -> Limits:
-        return _find_usable(inputs.image(stack, index), find_fill, stack.count > 1, stack.image(valid, index))
+        return _find_usable(inputs.image(stack, index), period, find_fill, stack.count > 1, stack.image(valid, index))
 
     limits = dict(zip(indices, job.map(look_at, indices), strict=True))
     varying = {index: own for index, own in limits.items() if own.low < own.high} or limits
@@ -79,7 +79,7 @@ def _in_floats(inputs: Inputs) -> Inputs:
     return replace(inputs, phase=as_floats(phase), magnitude=magnitude)
 
 
-def _find_usable(image: Inputs, find_fill: bool, in_a_stack: bool, valid: Bools) -> Limits:
+def _find_usable(image: Inputs, period: float | None, find_fill: bool, in_a_stack: bool, valid: Bools) -> Limits:
     """Fill in `valid`."""
     valid[...] = True if image.mask is None else image.mask
     for values in (image.coherence, image.magnitude):
@@ -90,7 +90,7 @@ def _find_usable(image: Inputs, find_fill: bool, in_a_stack: bool, valid: Bools)
         valid &= np.isfinite(image.phase)
     in_radians = spans_a_cycle(high - low) and max(-low, high) < 1.001 * tau
     if find_fill:
-        remove_fill(image.phase, valid, in_a_stack, seek_markers=not in_radians)
+        remove_fill(image.phase, valid, in_a_stack, not in_radians, period or 0)
     if image.coherence is not None:
         check_range("coherence", image.coherence, valid, 0, 1.001, "scale it from 0 to 1, with NaN for no-data")
     brightest = 0.0
