@@ -1,6 +1,7 @@
 """`restore`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import prod
 from numbers import Integral
 from typing import Annotated
@@ -12,8 +13,9 @@ from napari_markov.api.method import AS_INPUT, Method, Output
 from napari_markov.api.noisy import AXES, DOMAIN, NOISE, noisy_stack
 from napari_markov.api.priors import Delta, Neighbours, PriorName, Rng, States, key_from, prior_of
 from napari_markov.core.arrays import Array
-from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape, power_of_two, value_range
+from napari_markov.core.checks import as_marks, as_numbers, check_memory, image_shape, value_range
 from napari_markov.core.describing import described
+from napari_markov.core.domains import Domain
 from napari_markov.core.options import Callback, Choice, Lengths, Number, Painting, Picture, Progress, Spacing, Workers
 from napari_markov.core.stacks import voxel_sizes
 from napari_markov.gibbs.prior import Prior
@@ -106,10 +108,8 @@ def restore(
     True
     """
     from napari_markov.core.job import start_job
-    from napari_markov.denoising.image import LOG_INTENSITY
     from napari_markov.denoising.series import level_of_noise
     from napari_markov.gibbs.compilation import GIBBS
-    from napari_markov.gibbs.domains import Domain
     from napari_markov.gibbs.restoring import Restoration, Settings
 
     model, shape = prior_of(prior, neighbours=neighbours, delta=delta), image_shape("image", image)
@@ -128,11 +128,10 @@ def restore(
     observed = (noisy.values if noisy.valid.all() else np.where(noisy.valid, noisy.values, np.nan)).transpose(order)
     scale = Domain()
     if is_speckle:  # a user's function is promised the plain logarithm
-        unit = 1 if callable(model.potential) else power_of_two(value_range(noisy.values, noisy.valid)[1])
-        scale = Domain(domain != "dB", float(LOG_INTENSITY[domain]), unit)
+        scale = Domain.of_speckle(domain, 1 if callable(model.potential) else value_range(noisy.values, noisy.valid)[1])
     if model.states is not None:
         _check_states(model, noisy.values[noisy.valid], scale.is_power)
-    restored, energies, converged, used = observed, np.zeros(1), True, scale.prior_inward(model)
+    restored, energies, converged, used = observed, np.zeros(1), True, _prior_in(scale, model)
     steps = np.linspace(0, len(temperatures) - 1, iterations or _SWEEPS)
     schedule = np.exp(np.interp(steps, range(len(temperatures)), np.log(temperatures)))
     most = _MOST_ITERATIONS if method == "annealing" else iterations or _MOST_ITERATIONS
@@ -149,11 +148,19 @@ def restore(
             restored = scale.outward(values).astype(observed.dtype, copy=False)
             if stack.count > 1:  # an image without data is not filled from another
                 restored[~noisy.valid.transpose(order).any(axis=tuple(range(-len(stack.axes), 0)))] = np.nan
-    used = scale.prior_outward(used, model)
+    found = None if used.states is None else tuple(scale.outward(used.values).tolist())
+    used = replace(used, states=found, limits=model.limits)
     levels = (None, level) if is_speckle else (level, None)
     return RestoreResult(
         restored.transpose(np.argsort(order)), energies, converged, used, weight or 0, noisy.noise, *levels
     )
+
+
+def _prior_in(scale: Domain, prior: Prior) -> Prior:
+    if prior.limits is not None:
+        low, high = scale.inward(np.array(prior.limits), floor=0)
+        prior = replace(prior, limits=(low, high))
+    return prior if prior.states is None else replace(prior, states=tuple(scale.inward(prior.values.astype(float))))
 
 
 def _check_states(prior: Prior, values: Array, is_power: bool) -> None:

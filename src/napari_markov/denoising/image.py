@@ -1,6 +1,6 @@
 """One volume, sliced along its first axis: its no-data, its noise, and the filter in units of that noise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.checks import power_of_two, value_range
+from napari_markov.core.domains import Domain
 from napari_markov.core.job import Job
 from napari_markov.core.volumes import by_bands
 from napari_markov.denoising import speckle
@@ -18,7 +19,6 @@ from napari_markov.denoising.magnitude import magnitude_of
 from napari_markov.inference.regions import nearest_inside
 
 Level = float | Floats
-LOG_INTENSITY = {"intensity": 1.0, "amplitude": 2.0, "dB": np.log(10) / 10}  # for each unit of the logarithm, or of dB
 _MASKED = 0.9  # a valid share below which air has probably been masked out
 _FAINTEST = 1e-6  # of the data's range: float32 holds no weaker noise
 
@@ -162,19 +162,20 @@ def _sigma_of(image: Array, measured: Bools, settings: Settings, even: bool = Fa
     return sigma * unit if isinstance(sigma, float) else sigma.astype(image.dtype, copy=False) * unit
 
 
-def _log_intensity(image: Array, measured: Bools, settings: Settings) -> tuple[Floats, float]:
-    """Less its mean, and that mean."""
-    logarithm: Array = np.where(measured, image, 1)
-    logarithm = float(LOG_INTENSITY[settings.domain]) * (logarithm if settings.domain == "dB" else np.log(logarithm))
+def _log_intensity(image: Array, measured: Bools, settings: Settings) -> tuple[Floats, Callable[[Floats], Array]]:
+    """Less its mean; and the way back."""
+    scale = Domain.of_speckle(settings.domain, value_range(image, measured)[1])
+    logarithm = scale.inward(np.where(measured, image, scale.unit), floor=0)
     centre = float(np.mean(logarithm[measured], dtype=float))
-    return _filled(np.ascontiguousarray(logarithm - centre, np.float32), measured), centre
+    values = _filled(np.ascontiguousarray(logarithm - centre, np.float32), measured)
+    return values, lambda estimate: scale.outward(estimate.astype(image.dtype) + centre)
 
 
 def _despeckle(
     image: Array, measured: Bools, looks: Level | None, settings: Settings, job: Job
 ) -> tuple[Array, float, Settings]:
     """Also returns the looks, and the settings with all that was estimated."""
-    logarithm, centre = _log_intensity(image, measured, settings)
+    logarithm, restored = _log_intensity(image, measured, settings)
     design = design_for(image.shape, settings.thickness)
     correlations = settings.correlations or speckle.estimate_correlations(logarithm, measured)
     if looks is None:
@@ -183,9 +184,4 @@ def _despeckle(
         return image.copy(), looks, settings
     unit_filter = Filter(design, np.ascontiguousarray(measured), settings.strength, correlations)
     estimate, lift = speckle.despeckle(logarithm, looks, unit_filter, settings.method != "fast", settings.lift, job)
-    clean = (estimate.astype(image.dtype) + centre) / float(LOG_INTENSITY[settings.domain])
-    return (
-        clean if settings.domain == "dB" else np.exp(clean),
-        looks,
-        replace(settings, correlations=correlations, lift=lift),
-    )
+    return restored(estimate), looks, replace(settings, correlations=correlations, lift=lift)
