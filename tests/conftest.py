@@ -4,6 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
@@ -14,6 +15,7 @@ digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
 for source in sorted((ROOT / "src").rglob("*.py")):
     digest.update(source.read_bytes())
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / digest.hexdigest()[:12])
+numba.core.config.reload_config()  # a pytest plugin may have imported it already
 
 from napari_markov.demo import has_display  # noqa: E402
 

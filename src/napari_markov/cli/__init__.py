@@ -1,5 +1,7 @@
 """The `napari-markov` command. Heavy imports wait until a subcommand runs, so that help is quick."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +22,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 @app.callback()
 def main() -> None:
     """Markov random field methods for MRI and SAR images."""
+    atexit.register(gc.freeze)  # Numba leaves so many objects that collecting them on the way out takes 0.15 s
 
 
 add_method(app, UNWRAP)

@@ -35,7 +35,7 @@ class Units:
     def of(cls, values: Array, keep_zero: bool = False) -> "Units":
         low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
         origin = 0 if keep_zero or abs(low) < 4 * (high - low) else low
-        return cls(origin, power_of_two(max(high - origin, origin - low)))
+        return cls(origin, power_of_two(max(high - origin, origin - low) or abs(low)))
 
     def inward(self, values: Any) -> Floats:
         scaled = np.empty(values.shape, np.float32)
