@@ -1,12 +1,10 @@
 """PSNR and time beside the peers, which are told the noise level that we must estimate. Prints Markdown tables."""
 
-import tracemalloc
-
 import bm3d
 import bm4d
 import numpy as np
 from dipy.denoise.nlmeans import nlmeans
-from reporting import heading, row, timed
+from reporting import best, contest, heading, peak_bytes, row, shape_cell, timed
 from scipy import special
 from skimage import data
 
@@ -30,11 +28,8 @@ def rician(name, truth, sigma, rng):
     results = [nm.denoise(noisy, noise="rician", method=method).image for method in METHODS]
     results.append(sigma * magnitude_of(1).signal(block_matching(noisy, sigma) / sigma))
     scores = [psnr(result, truth, truth > 10) for result in results]
-    row(
-        f"{name}, sigma {sigma}",
-        *scores,
-        psnr(nlmeans(noisy, sigma, rician=True), truth, truth > 10) if truth.ndim == 3 else "",
-    )
+    scores.append(psnr(nlmeans(noisy, sigma, rician=True), truth, truth > 10) if truth.ndim == 3 else None)
+    row(f"{name}, sigma {sigma}", *contest(scores, max))
 
 
 def speckled(name, amplitude, looks, rng):
@@ -42,23 +37,18 @@ def speckled(name, amplitude, looks, rng):
     results = [nm.denoise(noisy, noise="speckle", method=method).image for method in METHODS[:2]]
     logarithm = np.log(noisy) - special.digamma(looks) + np.log(looks)
     results.append(np.exp(block_matching(logarithm, float(special.polygamma(1, looks)) ** 0.5)))
-    row(f"{name}, looks {looks}", *(psnr(np.sqrt(result), amplitude) for result in results))
+    row(f"{name}, looks {looks}", *contest([psnr(np.sqrt(result), amplitude) for result in results], max))
 
 
 def race(shape, rng):
     noisy = simulation.magnitude_noise(simulation.head(rng, shape)[0], 20, rng)
-    seconds = [timed(lambda m=method: nm.denoise(noisy, noise="rician", method=m))[1] for method in METHODS]
-    seconds.append(timed(lambda: nlmeans(noisy, 20, rician=True, num_threads=-1))[1])
-    row(" x ".join(map(str, shape)), *seconds, timed(lambda: block_matching(noisy, 20))[1] if noisy.size < 3e5 else "")
+    seconds = [best(lambda m=method: nm.denoise(noisy, noise="rician", method=m), 2)[1] for method in METHODS]
+    seconds.append(best(lambda: nlmeans(noisy, 20, rician=True, num_threads=-1), 2)[1])
+    row(shape_cell(shape), *seconds, timed(lambda: block_matching(noisy, 20))[1] if noisy.size < 3e5 else "")
 
 
 def peak_bytes_a_voxel(image):
-    """Of NumPy's arrays; the kernels' own scratch is some kilobytes."""
-    tracemalloc.start()
-    nm.denoise(image)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / image.size
+    return peak_bytes(lambda: nm.denoise(image)) / image.size
 
 
 def memory(rng):

@@ -1,10 +1,11 @@
-"""`restore` beside scikit-image, `classify` beside DIPY, and the speed of `sample`. Prints Markdown tables."""
+"""`restore` beside scikit-image, `classify` beside DIPY and Atropos. Prints Markdown tables."""
 
-import tracemalloc
+from functools import partial
 
+import ants
 import numpy as np
 from dipy.segment.tissue import TissueClassifierHMRF
-from reporting import best, heading, row, timed
+from reporting import best, contest, heading, peak_bytes, row
 from scipy import ndimage
 from skimage import data
 from skimage.restoration import denoise_tv_chambolle
@@ -41,6 +42,18 @@ def dice(labels, truth):
     )
 
 
+def atropos(image):
+    volume, mask = ants.from_numpy(image), ants.from_numpy(np.float32(image > 0))
+    return ants.atropos(a=volume, x=mask, i="kmeans[3]", m="[0.2,1x1x1]", c="[5,0]")["segmentation"].numpy()
+
+
+CLASSIFIERS = {
+    "napari-markov": lambda image: nm.classify(image).labels,
+    "DIPY": lambda image: TissueClassifierHMRF(verbose=False).classify(image.astype(float), 3, 0.1, max_iter=10)[1],
+    "Atropos": atropos,
+}
+
+
 def main():
     rng = np.random.default_rng(0)
     heading(
@@ -60,32 +73,13 @@ def main():
         total_variation(f"{name}, float32", np.float32(image))
         total_variation(f"{name}, float32, eps 1e-6", np.float32(image), eps=1e-6)
 
-    heading("Phantom of 90 x 110 x 90", "Dice", "Seconds", "DIPY's Dice", "DIPY's seconds")
+    heading("Phantom of 90 x 110 x 90", *(f"{name}, {unit}" for unit in ("Dice", "s") for name in CLASSIFIERS))
     for sigma in (6, 18):
         image, tissues = brain(rng, (90, 110, 90), sigma)
-        result, seconds = best(lambda image=image: nm.classify(image))
-        theirs, their_seconds = timed(
-            lambda image=image: TissueClassifierHMRF(verbose=False).classify(image.astype(float), 3, 0.1, max_iter=10)[
-                1
-            ]
-        )
-        row(
-            f"Sigma {sigma}",
-            f"{dice(result.labels, tissues):.3f}",
-            seconds,
-            f"{dice(theirs, tissues):.3f}",
-            their_seconds,
-        )
+        labels, seconds = zip(*(best(partial(run, image), 2) for run in CLASSIFIERS.values()), strict=True)
+        row(f"Sigma {sigma}", *contest([dice(each, tissues) for each in labels], max, ".3f"), *contest(seconds, min))
     image, _ = brain(rng, (181, 217, 181), 10)
-    _, seconds = best(lambda: nm.classify(image), 2)
-    tracemalloc.start()
-    nm.classify(image)
-    peak = tracemalloc.get_traced_memory()[1] / image.size
-    tracemalloc.stop()
-    inside = f"{np.count_nonzero(image) / 1e6:.1f} million inside"
-    print(f"\nclassify, 181 x 217 x 181 with {inside}: {seconds:.1f} s, {peak:.0f} bytes a voxel")
-    _, seconds = best(lambda: nm.sample((1000, 1000), sweeps=100))
-    print(f"sample, 1000 x 1000: {10 * seconds:.0f} ns a pixel a sweep")
+    print(f"\n`classify` peaks at {peak_bytes(lambda: nm.classify(image)) / image.size:.0f} bytes a voxel.")
 
 
 if __name__ == "__main__":

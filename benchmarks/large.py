@@ -1,18 +1,16 @@
-"""The command from GeoTIFF to GeoTIFF on large scenes, beside the function in memory. It needs 4 GB of scratch disk.
-
-Usage: large.py unwrap|denoise [SIDE...]
-"""
+"""The command from GeoTIFF to GeoTIFF on large scenes, beside the function in memory. It needs 4 GB of scratch disk."""
 
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import dask.array as da
 import numpy as np
 import psutil
-from reporting import best, heading, row
+from reporting import PROGRAM, best, heading, row
 
 import napari_markov as nm
 from napari_markov import simulation
@@ -76,10 +74,10 @@ def run(job, layers, wrap=np.asarray):
 
 
 def measure(job, side):
-    layers, program = scene(job, side), Path(sys.executable).with_name("napari-markov")
+    layers = scene(job, side)
     with tempfile.TemporaryDirectory() as folder:
         nm.write(Path(folder, "in.tif"), layers[1])
-        command = [program, job, "in.tif", "-o", "out.tif"]
+        command = [PROGRAM, job, "in.tif", "-o", "out.tif"]
         if job == "unwrap":
             nm.write(Path(folder, "coherence.tif"), layers[2])
             command += ["--coherence", "coherence.tif"]
@@ -88,14 +86,18 @@ def measure(job, side):
         row(f"Command, {side}", seconds, f"{seconds / side**2 * 1e9:.0f}", peak, error(job, layers, result))
 
 
-if __name__ == "__main__":
-    job, *sides = sys.argv[1:]
-    heading("Run, side", "Seconds", "ns a pixel", "Peak GB", "Error")
+def main(job, sides):
+    heading(f"`{job}`, side", "Seconds", "ns a pixel", "Peak GB", "Error")
     layers = scene(job, IN_MEMORY).compute()
     run(job, layers[:, :300, :300])
     for name, wrap in (("In memory", np.asarray), ("In tiles", lambda array: da.from_array(array, CHUNK, name=False))):
-        result, seconds = best(lambda wrap=wrap: run(job, layers, wrap), 2 if job == "unwrap" else 1)
+        result, seconds = best(partial(run, job, layers, wrap), 2 if job == "unwrap" else 1)
         row(f"{name}, {IN_MEMORY}", seconds, f"{seconds / result.size * 1e9:.0f}", "", error(job, layers, result))
     del layers, result
-    for side in map(int, sides or (2048, 4096, 8192, 16384)):
+    for side in sides:
         measure(job, side)
+
+
+if __name__ == "__main__":
+    main("unwrap", (4096, 8192, 16384))
+    main("denoise", (8192,))

@@ -83,7 +83,7 @@ def read_flood(folder: Path):
 
 def read_sets(data: Path):
     yield from read_flood(data / "sar" / "s1_grd")
-    for folder in sorted((data / "scribbles").iterdir()):
+    for folder in sorted(data.glob("scribbles/*/")):
         for noise in (0, 0.25, 0.5) if folder.name in PHOTOGRAPHS else (0,):
             yield from read_set(folder, noise)
 

@@ -4,13 +4,13 @@ It needs a display, or `xvfb-run -s '-screen 0 1600x1000x24'`.
 """
 
 import time
-import tracemalloc
+from functools import partial
 
 import napari
 import numpy as np
 from qtpy.QtCore import QEventLoop
 from qtpy.QtTest import QTest
-from reporting import best, heading, row
+from reporting import best, heading, peak_bytes, row, shape_cell
 from scipy import ndimage
 
 import napari_markov as nm
@@ -53,20 +53,14 @@ def latency(viewer, widget, image, seeds, truth, rng):
 def main():
     rng, viewer = np.random.default_rng(0), napari.Viewer()
     _, widget = viewer.window.add_plugin_dock_widget("napari-markov", "Segment from scribbles")
-    heading("Three classes", "Call (ms)", "One core", "Half painted", "Stroke to overlay", "Bytes a voxel")
+    heading("Three classes", "Call (ms)", "Half painted", "Stroke to overlay", "Bytes a voxel")
     for shape in SHAPES:
         image, seeds, truth = scene(shape, rng)
         half = np.where(np.arange(shape[-2])[:, None] < shape[-2] // 2, truth, seeds)
-        times = [
-            milliseconds(lambda s=s, n=n, x=image: nm.segment(x, s, workers=n))
-            for s, n in ((seeds, None), (seeds, 1), (half, None))
-        ]
-        tracemalloc.start()
-        nm.segment(image, seeds)
-        peak = tracemalloc.get_traced_memory()[1] / image.size
-        tracemalloc.stop()
+        times = [milliseconds(partial(nm.segment, image, strokes)) for strokes in (seeds, half)]
+        peak = peak_bytes(partial(nm.segment, image, seeds)) / image.size
         figures = *times, latency(viewer, widget, image, seeds, truth, rng), peak
-        row(" x ".join(map(str, shape)), *(f"{figure:.0f}" for figure in figures))
+        row(shape_cell(shape), *(f"{figure:.0f}" for figure in figures))
     image, seeds, _ = scene((200, 300), rng)
     colour = np.dstack([image, image[::-1], rng.normal(size=image.shape)])
     spent = milliseconds(lambda: nm.segment(colour, seeds, channel_axis=-1, method="dfrf"))

@@ -1,24 +1,26 @@
 """Seconds for every function and method: on three sizes, on one core, with a mask, in the widget and as a command."""
 
-import subprocess
-import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from reporting import best, heading, row, timed
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QApplication
+from reporting import PROGRAM, heading, quietly, row, shape_cell, timed
 
 import napari_markov as nm
 from napari_markov import simulation as sim
+from napari_markov.widgets import classify, denoise, restore, segment, unwrap
 
 # Tiny, usual and ten times usual.
 PLANES = (61, 70), (730, 810), (2310, 2560)
 SMALL_PLANES = (31, 36), (250, 280), (790, 885)  # for the methods that sweep hundreds of times
 VOLUMES = (14, 26, 22), (70, 108, 94), (152, 232, 202)
 ECHO_TIMES = (5, 10, 15, 20)
-_LONG = 3  # seconds; a longer run is not repeated
+_PATIENCE, _MOST_RUNS = 2.5, 7  # seconds for repeating each measurement
 
 
 def interferogram(rng, shape):
@@ -68,7 +70,7 @@ JOBS = {  # the function, the input, its shapes and the methods
     "segment, volume": (nm.segment, painted_brain, VOLUMES, ("default",)),
     "classify": (nm.classify, brain, VOLUMES, ("mean-field", "icm", "annealing")),
     "restore": (nm.restore, photograph, PLANES, ("default",)),
-    "restore, sweeps": (nm.restore, photograph, SMALL_PLANES, ("icm", "annealing")),
+    "restore, by sweeps": (nm.restore, photograph, SMALL_PLANES, ("icm", "annealing")),
 }
 
 
@@ -79,23 +81,20 @@ def inputs(make, shape):
     return make(np.random.default_rng(shape), shape), mask < 1
 
 
-def seconds(run):
-    """The first run may compile."""
-    first = timed(run)[1]
-    return first if first > _LONG else min(first, best(run, 1 if first > _LONG / 3 else 4)[1])
+def least(*measures):
+    """Each one's least seconds. They take turns, so that a slow spell of the machine falls on all."""
+    rounds = []
+    while np.sum(rounds) < _PATIENCE * len(measures) and len(rounds) < _MOST_RUNS:
+        rounds.append([measure() for measure in measures])
+    return np.min(rounds, axis=0)
 
 
-def call(function, arrays, options, **more):
-    return seconds(lambda: function(**arrays, **options, **more))
+def through_function(function, arrays, options, *variants):
+    return least(*(lambda more=more: timed(partial(function, **arrays, **options, **more))[1] for more in variants))
 
 
 def through_widget(function, arrays, options):
     """From the click until the layers are added, without drawing. Each run has a new widget, which keeps nothing."""
-    from napari.components import ViewerModel
-    from qtpy.QtWidgets import QApplication
-
-    from napari_markov.widgets import classify, denoise, restore, segment, unwrap
-
     kinds = {nm.denoise: denoise.DenoiseWidget, nm.segment: segment.SegmentWidget, nm.restore: restore.RestoreWidget}
     kind = (kinds | {nm.classify: classify.ClassifyWidget}).get(function, unwrap.UnwrapWidget)
 
@@ -118,8 +117,7 @@ def through_widget(function, arrays, options):
         widget.deleteLater()
         return spent
 
-    first = click()
-    return first if first > _LONG else min(first, click())
+    return least(click)[0]
 
 
 def through_command(name, arrays, options):
@@ -132,40 +130,32 @@ def through_command(name, arrays, options):
         for key, value in options.items():
             words += [f"--{key.replace('_', '-')}", ",".join(map(str, np.ravel(value)))] if key != "shape" else []
         words += [",".join(map(str, options["shape"]))] if "shape" in options else []
-        command = [Path(sys.executable).with_name("napari-markov"), name, *words, "-o", "out" + ending, "--overwrite"]
-        first = timed(lambda: subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True))[1]
-        if first > _LONG:
-            return first
-        return min(first, timed(lambda: subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True))[1])
+        command = [PROGRAM, name, *words, "-o", "out" + ending, "--overwrite"]
+        return least(lambda: timed(lambda: quietly(command, cwd=folder))[1])[0]
 
 
 def report(title, shape, two, one, *others):
-    figures = (f"{value:.3g}" if value else "" for value in others)
-    row(title, " x ".join(map(str, shape)), f"{two:.3g}", f"{one / two:.2f}", *figures)
+    figures = (f"{float(f'{value:.2g}'):g}" if value else "" for value in (two, *others))
+    row(title, shape_cell(shape), next(figures), f"{one / two:.2f}", *figures)
 
 
-def main(only="", quick=False):
-    from qtpy.QtWidgets import QApplication
-
-    application = QApplication.instance() or QApplication(["benchmark", "-platform", "offscreen"])  # noqa: F841
+def main():
+    application = QApplication(["benchmark", "-platform", "offscreen"])  # noqa: F841
     heading("Job and method", "Shape", "Function", "Gain of a second core", "With a mask", "Widget", "Command")
     for job, (function, make, shapes, methods) in JOBS.items():
-        for method in methods[: 1 if quick else None] if only in job else ():
+        for method, shape in product(methods, shapes):
             options = {"method": method} if method else {"echo_times": ECHO_TIMES}
-            for shape in shapes:
-                arrays, mask = inputs(make, shape)
-                times = [call(function, arrays, options, **more) for more in ({}, {"workers": 1}, {"mask": mask})]
-                if not quick:
-                    times += (
-                        through_widget(function, arrays, options),
-                        through_command(job.split(",")[0], arrays, options),
-                    )
-                report(f"{job}, {method}" if len(methods) > 1 else job, shape, *times)
+            arrays, mask = inputs(make, shape)
+            if shape == shapes[0]:
+                function(**arrays, **options, mask=mask)  # it may compile
+            times = through_function(function, arrays, options, {}, {"workers": 1}, {"mask": mask})
+            routes = through_widget(function, arrays, options), through_command(job.split(",")[0], arrays, options)
+            report(f"{job}, {method}" if len(methods) > 1 else job, shape, *times, *routes)
         inputs.cache_clear()
-    for shape in SMALL_PLANES if only in "sample" else ():
-        two, one = (call(nm.sample, {}, {"shape": shape}, workers=workers) for workers in (None, 1))
-        report("sample", shape, two, one, None, None, through_command("sample", {}, {"shape": shape}))
+    for shape in SMALL_PLANES:
+        times = through_function(nm.sample, {}, {"shape": shape}, {}, {"workers": 1})
+        report("sample", shape, *times, None, None, through_command("sample", {}, {"shape": shape}))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

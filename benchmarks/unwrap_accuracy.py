@@ -2,6 +2,7 @@
 
 import numpy as np
 from peers import PEERS
+from reporting import contest, heading, row
 from scipy import stats
 
 import napari_markov as nm
@@ -56,8 +57,7 @@ def measure(name, seed):
 
 
 if __name__ == "__main__":
-    print("| Case | napari-markov |", " | ".join(PEERS), "| Confidence AUC |\n|---|" + "--:|" * (len(PEERS) + 2))
+    heading("Case", "napari-markov", *PEERS, "Confidence AUC")
     for name in CASES:
         *errors, area = np.mean([measure(name, seed) for seed in range(SEEDS)], axis=0)
-        row = [name, *(f"{error:.3f}" for error in errors), "" if np.isnan(area) else f"{area:.2f}"]
-        print("|", " | ".join(row), "|", flush=True)
+        row(name, *contest(errors, min, ".3f"), "" if np.isnan(area) else area)

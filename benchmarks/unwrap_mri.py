@@ -1,11 +1,7 @@
-"""Volumes and echoes beside ROMEO. Given pairs of phase and magnitude files: the jumps left in their tissue."""
-
-import sys
-import tracemalloc
-from pathlib import Path
+"""Volumes and echoes beside ROMEO. With a data folder, also the jumps left in real tissue."""
 
 import numpy as np
-from reporting import best, heading, row
+from reporting import DATA, best, contest, heading, peak_bytes, row, shape_cell
 from skimage.filters import threshold_otsu
 from skimage.restoration import unwrap_phase
 from warpkit.warpkit_cpp import romeo_unwrap3d
@@ -46,24 +42,21 @@ def accuracy():
             unwrap_phase(np.ma.array(phase, mask=~mask), rng=0).data,
         )
         wrong = (simulation.wrong_cycles(result, phase, echo.truth[0], scored)[scored] for result in results)
-        row(name, *(f"{100 * each.mean():.3f}" for each in wrong))
+        row(name, *contest([100 * each.mean() for each in wrong], min, ".3f"))
 
 
 def speed(shape):
-    echoes, body = scan(shape, 3, [5, 10, 15, 20], 12)
+    echoes, body = scan(shape, 3, [20], 12)
     phase, magnitude, mask = echoes.phase[-1], echoes.magnitude[-1], body > 0
     runs = (
         lambda: nm.unwrap(phase, magnitude=magnitude, mask=mask),
         lambda: romeo(phase, magnitude, mask),
         lambda: nm.unwrap(phase, magnitude=magnitude),
         lambda: romeo(phase, magnitude, np.ones_like(mask)),
-        lambda: nm.unwrap_echoes(echoes.phase, [5, 10, 15, 20], magnitude=echoes.magnitude),
     )
-    seconds = [f"{best(run, 5)[1]:.3f}" for run in runs]
-    tracemalloc.start()
-    runs[2]()
-    row(" x ".join(map(str, shape)), *seconds, f"{tracemalloc.get_traced_memory()[1] / phase.size:.0f}")
-    tracemalloc.stop()
+    seconds = [best(run, 7)[1] for run in runs]
+    cells = *contest(seconds[:2], min, ".3f"), *contest(seconds[2:], min, ".3f")
+    row(shape_cell(shape), *cells, f"{peak_bytes(runs[2]) / phase.size:.0f}")
 
 
 def jumps(unwrapped, tissue):
@@ -71,23 +64,38 @@ def jumps(unwrapped, tissue):
     return sum(np.count_nonzero(abs(np.diff(inside, axis=axis)) > np.pi + 1e-3) for axis in range(3))
 
 
-def real_scan(phase_file, magnitude_file):
+def real_pairs():
+    """Each phase, with a magnitude on its grid: that of the same echo, if there is one."""
+    for folder in sorted(DATA.glob("phase/*/")):
+        scans = [nm.read(file) for file in sorted(folder.glob("*.nii*"))]
+        for phase in (scan for scan in scans if scan.header.role == "phase"):
+            fitting = [
+                scan
+                for scan in scans
+                if scan.header.role == "magnitude"
+                and scan.data.shape == phase.data.shape
+                and not scan.header.grid.difference(phase.header.grid)
+            ]
+            if fitting:
+                same_echo = max(fitting, key=lambda scan: scan.header.echo_times == phase.header.echo_times[-1:])
+                yield f"{folder.name}, {phase.name[-12:]}", phase, same_echo
+
+
+def real_scan(name, phases, magnitudes):
     """Tissue is what exceeds half of Otsu's threshold. ROMEO is given the phase in radians."""
-    phases, magnitudes = nm.read(phase_file), nm.read(magnitude_file)
     phase, magnitude = (each.data.reshape(-1, *each.data.shape[-3:])[-1].astype("f4") for each in (phases, magnitudes))
     result = nm.unwrap(phase, magnitude=magnitude, spacing=phases.header.spacing, period=phases.header.period)
     valid = np.isfinite(result.phase)
     tissue, radians = valid & (magnitude > threshold_otsu(magnitude) / 2), simulation.wrap(np.nan_to_num(result.phase))
-    row(Path(phase_file).name, str(jumps(result.phase, tissue)), str(jumps(romeo(radians, magnitude, valid), tissue)))
+    row(name, *contest([jumps(each, tissue) for each in (result.phase, romeo(radians, magnitude, valid))], min, "d"))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        heading("Scan", "napari-markov", "ROMEO")
-        for files in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
-            real_scan(*files)
-        sys.exit()
     accuracy()
-    heading("Shape", "Masked", "ROMEO", "No mask", "ROMEO", "Four echoes, no mask", "Bytes a voxel")
+    heading("Shape", "Masked", "ROMEO", "No mask", "ROMEO", "Bytes a voxel")
     for shape in ((36, 64, 64), (80, 120, 110), (176, 240, 224)):
         speed(shape)
+    if DATA:
+        heading("Jumps in a real scan", "napari-markov", "ROMEO")
+        for pair in real_pairs():
+            real_scan(*pair)

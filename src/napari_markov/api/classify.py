@@ -14,7 +14,7 @@ from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.describing import described
 from napari_markov.core.lazy import is_lazy, keeps_laziness
 from napari_markov.core.options import Choice, Number, Painting, Picture, Progress, Spacing, Switch, Workers
-from napari_markov.core.volumes import bounding_box
+from napari_markov.core.volumes import bounding_box, by_bands
 from napari_markov.denoising.result import DenoiseResult
 from napari_markov.gibbs.results import ClassifyResult
 
@@ -138,7 +138,10 @@ def _in_memory(
         inside, raws = np.ascontiguousarray(inside[box]), [channel[box] for channel in scene.channels]
         coordinates = [np.linspace(-1, 1, length) for length in inside.shape]
         model, fractions, gains = learn(raws, inside, scene.voxel, coordinates, denoised, options, job)
-        labels[box], means = likeliest(fractions), model.means()
+        labels[box], means = by_bands(likeliest, fractions, job=job), model.means()
     margins = [(0, 0), *((part.start, length - part.stop) for part, length in zip(box, shape, strict=True))]
-    fractions, gains = (np.pad(part, margins, constant_values=np.nan) for part in (fractions, gains))
+    if np.any(margins):
+        fractions, gains = job.part(0).map(
+            lambda part: np.pad(part, margins, constant_values=np.nan), (fractions, gains)
+        )
     return labels, fractions, gains, means, zeros

@@ -87,7 +87,7 @@ class _Task:
                 scale.apply(denoise_window(channel, inside, level, self.voxel.tolist(), settings, job).image)
                 for channel, scale, (settings, level) in zip(channels, self.model.scales, self.noises, strict=True)
             ]
-            field = Classification(values, inside, self.voxel, self.options.classes, coordinates)
+            field = Classification(values, inside, self.voxel, self.options.classes, coordinates, job)
             fractions, gains = (
                 each[:, *tile.inner] for each in field.sweep_through(self.model.rounds, self.options.method, job)
             )

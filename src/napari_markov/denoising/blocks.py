@@ -49,9 +49,13 @@ def _measure(volume: Floats, valid: Bools, side: Triple) -> Blocks:
     order = np.argsort(-np.ravel(frequency), kind="stable")[: max(size - 1, 1)]
     fine = order[: max(round(_FINE_SHARE * size), 1)]
     middle = order[fine.size :][: round(_MIDDLE_SHARE * size)] if order.size > fine.size else fine
-    rows = values.reshape(-1, size).astype(np.float64)
-    mean = rows.mean(axis=1)
-    power = np.square((rows - mean[:, None]) @ reduce(np.kron, map(dct_matrix, side)).T)
-    fine_power, middle_power = (power[:, band].mean(axis=1).reshape(lattice) for band in (fine, middle))
+    rows, transform = values.reshape(-1, size), reduce(np.kron, map(dct_matrix, side)).astype(np.float32)
+    mean = rows.mean(axis=1, dtype=float)
+    centred = rows - mean[:, None].astype(np.float32)
+
+    def power(band: Array) -> Array:
+        coefficients = centred @ transform[band].T
+        return np.asarray(np.einsum("ij,ij->i", coefficients, coefficients, dtype=float) / band.size).reshape(lattice)
+
     usable = np.asarray(whole.reshape(-1, size).all(axis=1)).reshape(lattice)
-    return Blocks(side, (depth, height, width), usable, mean.reshape(lattice), fine_power, middle_power, fine, middle)
+    return Blocks(side, (depth, height, width), usable, mean.reshape(lattice), power(fine), power(middle), fine, middle)

@@ -106,7 +106,7 @@ def _normalised(image: Array, measured: Bools) -> tuple[Floats, float]:
     """In float32 whatever the unit, and that unit."""
     low, high = value_range(image, measured)
     unit = power_of_two(max(-low, high))
-    return np.ascontiguousarray(np.where(measured, image, 0) / unit, np.float32), unit
+    return np.ascontiguousarray((image if measured.all() else np.where(measured, image, 0)) / unit, np.float32), unit
 
 
 def _filled(values: Floats, measured: Bools) -> Floats:
@@ -136,9 +136,13 @@ def _denoise_additive(
     if np.max(sigma) <= _FAINTEST * (high - low) or low == high:
         return image.copy(), sigma
     rician = settings.noise == "rician"
-    deviation = np.maximum(sigma, _FAINTEST * (high - low)).astype(image.dtype) if np.ndim(sigma) else sigma
+    deviation = np.broadcast_to(np.maximum(sigma, _FAINTEST * (high - low)).astype(image.dtype), image.shape)
     offset = 0 if rician else (low + high) / 2  # float32 has most digits near zero
-    data = _filled(np.ascontiguousarray((np.where(measured, image, offset) - offset) / deviation, np.float32), measured)
+
+    def in_sigmas(image: Array, measured: Bools, deviation: Array) -> Floats:
+        return np.asarray((np.where(measured, image, offset) - offset) / deviation, np.float32)
+
+    data = _filled(by_bands(in_sigmas, image, measured, deviation, job=job), measured)
     if settings.method == "icer":
         from napari_markov.denoising.icer import denoise_icer
 
@@ -149,7 +153,7 @@ def _denoise_additive(
         )
         clean = unit_filter.fast(data, job) if settings.method == "fast" else unit_filter.default(data, job)
         clean = by_bands(magnitude_of(settings.coils).signal, clean, job=job) if rician else clean
-    return clean.astype(image.dtype, copy=False) * deviation + offset, sigma
+    return by_bands(lambda own, unit: own * unit + offset, clean, deviation, job=job), sigma
 
 
 def _sigma_of(image: Array, measured: Bools, settings: Settings, even: bool = False) -> Level:

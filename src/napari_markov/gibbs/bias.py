@@ -6,6 +6,8 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from napari_markov.core.arrays import Array, Floats
+from napari_markov.core.job import Job
+from napari_markov.core.volumes import bands, box_of_band
 
 _DEGREE = 3
 _VOXELS_A_TERM = 200  # with fewer, the degree falls, so that it cannot follow the classes themselves
@@ -53,10 +55,11 @@ class BiasModel:
         return cube
 
 
-def gains_of(polynomial: Floats, coordinates: Sequence[Array]) -> Floats:
-    """(channel, voxel)"""
+def gains_of(polynomial: Floats, coordinates: Sequence[Array], job: Job) -> Floats:
+    """A volume for each channel."""
     z, y, x = (legvander(along, _DEGREE).astype(np.float32) for along in coordinates)
-    logs = (
-        np.einsum("cijk,zi,yj->czyk", polynomial, z, y, optimize=True).reshape(len(polynomial), -1, _DEGREE + 1) @ x.T
-    )
-    return np.asarray(np.exp(logs, out=logs).reshape(len(polynomial), -1))
+    rows = np.einsum("cijk,zi,yj->czyk", polynomial, z, y, optimize=True)
+    gains = np.empty((*rows.shape[:3], len(x)), np.float32)
+    boxes = [(slice(None), *box_of_band(band)) for band in bands(gains.shape[1:])]
+    job.map(lambda box: np.exp(rows[box] @ x.T, out=gains[box]), boxes)
+    return gains

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.job import Job
+from napari_markov.core.volumes import Band, bands, by_bands, span
 from napari_markov.gibbs.bias import gains_of
 from napari_markov.gibbs.tissues import Tissues, beliefs_from
 from napari_markov.inference.label_field import LabelField
@@ -23,26 +24,35 @@ class Classification:
     """The field over one image's voxels, or one tile's."""
 
     def __init__(
-        self, channels: Sequence[Floats], inside: Bools, voxel: Array, classes: int, coordinates: Sequence[Array]
+        self,
+        channels: Sequence[Floats],
+        inside: Bools,
+        voxel: Array,
+        classes: int,
+        coordinates: Sequence[Array],
+        job: Job,
     ) -> None:
-        self.field, self.classes, self.coordinates = LabelField(inside, voxel, classes), classes, coordinates
-        self.values, self._shape = np.array([channel.take(self.field.voxels) for channel in channels]), inside.shape
+        self.field, self.classes, self.coordinates = (
+            LabelField(inside, voxel, classes, job.part(0)),
+            classes,
+            coordinates,
+        )
+        self.values, self._inside = np.array([channel.take(self.field.voxels) for channel in channels]), inside
 
     def sweep_through(self, rounds: Iterable[Round], method: str, job: Job) -> tuple[Floats, Floats]:
         """The fractions and the bias, NaN outside."""
         for turn, (tissues, polynomial) in enumerate(rounds):
-            gains = gains_of(polynomial, self.coordinates).take(self.field.voxels, axis=1)
-            corrected = self.values / gains
-            fractions = self._sweep(
-                tissues, corrected, None if method == "mean-field" else 0, turn, job.part(0.5 / ROUNDS)
-            )
+            gains = gains_of(polynomial, self.coordinates, job.part(0))
+            fractions = self._sweep(tissues, gains, None if method == "mean-field" else 0, turn, job.part(0.5 / ROUNDS))
         if method == "annealing":
             for turn, temperature in enumerate([*_COOLING, 0, 0]):
-                fractions = self._sweep(tissues, corrected, temperature, turn, job.part(0.5 / (_COOLING.size + 2)))
+                fractions = self._sweep(tissues, gains, temperature, turn, job.part(0.5 / (_COOLING.size + 2)))
         ordered = [fractions[k] for k in np.argsort(tissues.means[:, 0], kind="stable")]
-        return self._spread(ordered, job), self._spread(list(gains), job)
+        return self._spread(ordered, job), by_bands(
+            lambda own, inside: np.where(inside, own, np.float32(np.nan)), gains, self._inside, job=job
+        )
 
-    def _sweep(self, tissues: Tissues, values: Floats, temperature: float | None, turn: int, job: Job) -> Floats:
+    def _sweep(self, tissues: Tissues, gains: Floats, temperature: float | None, turn: int, job: Job) -> Floats:
         """Returns each voxel's expected fractions, given its neighbours.
 
         With no temperature, those are what it tells them: mean field. Otherwise it tells a state drawn at that
@@ -52,7 +62,8 @@ class Classification:
         fractions = np.empty((self.classes, field.voxels.size), np.float32)
 
         def update(which: slice) -> None:
-            scores = tissues.scores(values[:, which], np.float32(COUPLING) * field.heard(which))
+            corrected = self.values[:, which] / gains.reshape(len(gains), -1).take(field.voxels[which], axis=1)
+            scores = tissues.scores(corrected, np.float32(COUPLING) * field.heard(which))
             if temperature is not None:
                 chance = (
                     np.random.default_rng([turn, which.start]).gumbel(0, temperature, scores.shape)
@@ -71,13 +82,18 @@ class Classification:
         return fractions
 
     def _spread(self, rows: list[Floats], job: Job) -> Floats:
-        volumes = np.empty((len(rows), *self._shape), np.float32)
+        volumes = np.empty((len(rows), *self._inside.shape), np.float32)
 
-        def fill(k: int) -> None:
-            volumes[k] = np.nan
-            volumes[k].ravel()[self.field.voxels] = rows[k]
+        def fill(band: Band) -> None:
+            first, end = span(band, volumes.shape[1:])
+            flat[:, first:end] = np.nan
+            for start, stop in ((0, middle), (middle, voxels.size)):
+                own = slice(*start + np.searchsorted(voxels[start:stop], (first, end)))
+                for volume, row in zip(flat, rows, strict=True):
+                    volume[voxels[own]] = row[own]
 
-        job.part(0).map(fill, range(len(rows)))
+        flat, voxels, middle = volumes.reshape(len(rows), -1), self.field.voxels, self.field.middle
+        job.part(0).map(fill, bands(volumes.shape[1:]))
         return volumes
 
 

@@ -48,7 +48,7 @@ class Scale:
 
 
 def _sample(values: Array, where: Bools) -> Array:
-    return thinned(values[where], _SAMPLES)
+    return thinned(values if where.all() else values[where], _SAMPLES)
 
 
 def is_informative(raw: Array, inside: Bools) -> Bools:

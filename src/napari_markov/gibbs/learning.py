@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.job import Job
+from napari_markov.core.volumes import by_bands
 from napari_markov.gibbs.bias import BiasModel
 from napari_markov.gibbs.classifying import COUPLING, ROUNDS, Classification, Round
 from napari_markov.gibbs.intensities import Scale, is_informative
@@ -61,8 +62,8 @@ def learn(
         clean = denoised(channel, inside, job.part(0.5 / len(channels)))
         model.noises.append((clean.noise, clean.domain))
         model.scales.append(Scale.of(clean.image, useful, inside, clean.domain, options.bias))
-        values.append(model.scales[-1].apply(clean.image))
-    image = Classification(values, inside, voxel, options.classes, coordinates)
+        values.append(by_bands(model.scales[-1].apply, clean.image, job=job))
+    image = Classification(values, inside, voxel, options.classes, coordinates, job)
     del clean, values
 
     def fitted() -> Iterator[Round]:

@@ -26,41 +26,53 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
+@helper
+def _forward(lower: Ints, higher: Ints, factor: Array, values: Array) -> None:
+    for edge in range(lower.size):
+        values[unsigned(higher[edge])] += factor[edge] * values[unsigned(lower[edge])]
+
+
+@helper
+def _backward(lower: Ints, higher: Ints, factor: Array, values: Array) -> None:
+    for edge in range(lower.size - 1, -1, -1):
+        values[unsigned(lower[unsigned(edge)])] += factor[unsigned(edge)] * values[unsigned(higher[unsigned(edge)])]
+
+
 @kernel
 def conjugate_gradients(lower: Ints, higher: Ints, couplings: Array, precisions: Array, forces: Array) -> Array:
-    """Preconditioned by an incomplete Cholesky factor that changes only the diagonal."""
+    """Preconditioned by an incomplete Cholesky factor that changes only the diagonal.
+
+    The matrix is then the sum of the two triangles and a diagonal, so their solves give its product too (Eisenstat).
+    """
     nodes, edges = forces.size, lower.size
-    pivots, factor = precisions.copy(), np.empty(edges)
+    diagonal, factor = precisions.copy(), np.empty(edges)
     for edge in range(edges):
-        pivots[lower[edge]] += couplings[edge]
-        pivots[higher[edge]] += couplings[edge]
+        diagonal[lower[edge]] += couplings[edge]
+        diagonal[higher[edge]] += couplings[edge]
+    pivots = diagonal.copy()
     for edge in range(edges):
-        factor[edge] = couplings[edge] / pivots[lower[edge]]
-        pivots[higher[edge]] -= factor[edge] * couplings[edge]
-    mean, direction, work, residual = np.zeros(nodes), np.zeros(nodes), forces.copy(), forces.copy()
-    previous, goal = 1.0, 0.0
-    for step in range(_MOST_STEPS):
-        for edge in range(edges):
-            work[unsigned(higher[edge])] += factor[edge] * work[unsigned(lower[edge])]
-        for node in range(nodes):
-            work[node] /= pivots[node]
-        for edge in range(edges - 1, -1, -1):
-            work[unsigned(lower[unsigned(edge)])] += factor[unsigned(edge)] * work[unsigned(higher[unsigned(edge)])]
-        size = _dot(residual, work)
-        goal = goal if step else _TOLERANCE * size
+        pivots[higher[edge]] -= couplings[edge] * couplings[edge] / pivots[lower[edge]]
+    scale, residual = np.empty(nodes), np.empty(nodes)  # to pivots of one
+    for node in range(nodes):
+        scale[node] = 1 / np.sqrt(pivots[node])
+        diagonal[node], residual[node] = diagonal[node] / pivots[node] - 2, forces[node] * scale[node]
+    for edge in range(edges):
+        factor[edge] = couplings[edge] * scale[lower[edge]] * scale[higher[edge]]
+    _forward(lower, higher, factor, residual)
+    mean, direction, move, product = np.zeros(nodes), np.zeros(nodes), np.empty(nodes), np.empty(nodes)
+    previous, goal = 1.0, _TOLERANCE * _dot(residual, residual)
+    for _ in range(_MOST_STEPS):
+        size = _dot(residual, residual)
         if size <= goal:
             break
         for node in range(nodes):
-            direction[node] = work[node] + size / previous * direction[node]
-            work[node] = precisions[node] * direction[node]
-        for edge in range(edges):
-            a, b = unsigned(lower[edge]), unsigned(higher[edge])
-            flow = couplings[edge] * (direction[a] - direction[b])
-            work[a] += flow
-            work[b] -= flow
-        length, previous = size / _dot(direction, work), size
+            direction[node] = move[node] = residual[node] + size / previous * direction[node]
+        _backward(lower, higher, factor, move)
         for node in range(nodes):
-            mean[node] += length * direction[node]
-            residual[node] -= length * work[node]
-            work[node] = residual[node]
+            product[node] = direction[node] + diagonal[node] * move[node]
+        _forward(lower, higher, factor, product)
+        length, previous = size / (_dot(direction, product) + _dot(direction, move)), size
+        for node in range(nodes):
+            mean[node] += length * scale[node] * move[node]
+            residual[node] -= length * (product[node] + move[node])
     return mean

@@ -4,18 +4,24 @@ import numpy as np
 
 from napari_markov.core.arrays import Array, Bools, Floats
 from napari_markov.core.jit import kernel, unsigned
+from napari_markov.core.job import Job
 
 
 class LabelField:
     """Over the voxels inside a mask, in the order of a chequerboard: no two in one half are neighbours."""
 
-    def __init__(self, inside: Bools, voxel: Array, labels: int) -> None:
+    def __init__(self, inside: Bools, voxel: Array, labels: int, job: Job) -> None:
         z, y, x = np.ix_(*(np.arange(length).astype(np.uint8) for length in inside.shape))
         black = ((z + y) & 1) == (x & 1)
-        halves = [np.flatnonzero(inside & colour) for colour in (black, ~black)]
-        self.voxels, self.middle = np.concatenate(halves), halves[0].size  # flat indices
         padded = np.pad(inside, 1)  # so that every voxel has neighbours, which outside believe nothing
-        self._places = np.concatenate([np.flatnonzero(padded & np.pad(colour, 1)) for colour in (black, ~black)])
+
+        def indices(is_black: bool) -> tuple[Array, Array]:
+            own = inside & (black == is_black)
+            return np.flatnonzero(own), np.flatnonzero(np.pad(own, 1))
+
+        voxels, places = zip(*job.map(indices, (True, False)), strict=True)
+        self.voxels, self._places = job.map(np.concatenate, (voxels, places))  # flat indices
+        self.middle = voxels[0].size
         self._beliefs = np.zeros((padded.size, labels), np.float32)
         axes = np.greater(inside.shape, 1)
         self._steps = np.array(padded.strides)[axes]

@@ -1,20 +1,24 @@
 """The colours that the default method compares: smoothed as the noise needs, and partly whitened."""
 
+from itertools import product
+
 import numpy as np
 
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, kernel
 from napari_markov.core.job import Job
+from napari_markov.core.tiles import Span, boxes
 from napari_markov.core.volumes import Band, bands, by_bands
 from napari_markov.inference.cliques import ABSOLUTE, Field
 from napari_markov.inference.elementary import ZERO
-from napari_markov.inference.primal_dual import PrimalDual
+from napari_markov.inference.primal_dual import ROUND, PrimalDual
 from napari_markov.inference.smoothing import smooth
 from napari_markov.segmentation.intensities import Standard
 
 _BLUR_PER_NOISE = 1.3, 0.8  # in a plane, and in a volume, where a blur takes in more pixels
 _LEAST_FLATTENED = 0.4  # pixels of blur
 _FLATTENING, _FLATTENING_ROUNDS = 0.42, 2
+_FLATTENED_TILE = (640, 512)
 _MOST_CHANNELS = 8
 _EMPTY = 1e-3  # a component that varies less is rounding
 _WHITENING, _MOST_GAIN = 0.2, 3.0  # hue varies less than brightness, but says more
@@ -32,9 +36,18 @@ def smoothed(values: Floats, noise_to_signal: float, voxel: Array, job: Job) -> 
     if is_volume or sigma < _LEAST_FLATTENED:
         return smooth(values, sigma / voxel, job)
     # A blur alone gives an edge the colour of any class between its two sides.
-    result = smooth(without_spikes(values, job.part(0.1)), sigma / 2 / voxel, job.part(0.2))
+    blurred = smooth(without_spikes(values, job.part(0.1)), sigma / 2 / voxel, job.part(0.2))
     weights = _FLATTENING * noise_to_signal / np.hypot(noise_to_signal, 1) * max(sigma, 1) ** 0.5 / voxel[1:]
-    job.part(0.7).divide(lambda channel, part: _flatten(channel[0], weights, part), list(result))
+    result = np.empty_like(blurred)
+
+    def flatten(task: tuple[int, tuple[Span, ...]], part: Job) -> None:
+        channel, tile = task
+        window = tuple(slice(span.first, span.end) for span in tile)
+        own = tuple(slice(span.start - span.first, span.stop - span.first) for span in tile)
+        result[channel, 0][window][own] = _flattened(blurred[channel, 0][window], weights, part)[own]
+
+    tiles = boxes(values.shape[2:], _FLATTENED_TILE, halo=_FLATTENING_ROUNDS * ROUND + 1)  # a step reaches a pixel
+    job.part(0.7).divide(flatten, list(product(range(len(values)), tiles)))
     return result
 
 
@@ -58,17 +71,17 @@ def mixed(values: Floats, matrix: Floats, job: Job) -> Floats:
     return values if len(matrix) == len(values) else values[: len(matrix)].copy()
 
 
-def _flatten(plane: Floats, weights: Array, job: Job) -> None:
-    """A few steps of total variation, in place. No-data has no edges."""
+def _flattened(plane: Floats, weights: Array, job: Job) -> Floats:
+    """After a few steps of total variation. No-data has no edges."""
     present = ~np.isnan(plane)
     edges = [weight * (present.all() or present & np.roll(present, -1, axis)) for axis, weight in enumerate(weights)]
     field = Field.over(plane.shape, np.eye(2, dtype=int), edges)._replace(isotropic=True, potential=ABSOLUTE)
-    field.inner(field.observed)[:] = plane.ravel()
+    field.inner(field.observed).reshape(plane.shape)[...] = plane
     solver = PrimalDual(field, field.padded(plane if present.all() else np.where(present, plane, 0)), job)
     for _ in range(_FLATTENING_ROUNDS):
         solver.run_round(job)
-    np.copyto(plane, field.inner(solver.values()).reshape(plane.shape), where=present)
     job.advance()
+    return np.where(present, field.inner(solver.values()).reshape(plane.shape), plane)
 
 
 def fine_detail(values: Floats, job: Job) -> Floats:
