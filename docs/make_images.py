@@ -7,6 +7,7 @@ import napari
 import numpy as np
 from matplotlib.figure import Figure
 from qtpy.QtWidgets import QApplication
+from scipy import ndimage
 
 import napari_markov as nm
 from napari_markov import simulation
@@ -14,13 +15,13 @@ from napari_markov import simulation
 FOLDER = Path(__file__).parent / "images"
 
 
-def widget_screenshot(sample, title, name):
+def widget_screenshot(sample, title, name, prepare=lambda viewer: None):
     viewer = napari.Viewer()
-    viewer.window.resize(1300, 720)
+    viewer.window.resize(1300, 700)
     viewer.open_sample("napari-markov", sample)
+    prepare(viewer)
     inputs = list(viewer.layers)
     _, widget = viewer.window.add_plugin_dock_widget("napari-markov", title)
-    widget.form.folded.button.click()
     for _ in range(2):  # the first run also loads the kernels
         for result in set(viewer.layers) - set(inputs):
             viewer.layers.remove(result)
@@ -33,6 +34,12 @@ def widget_screenshot(sample, title, name):
     viewer.reset_view()
     viewer.screenshot(FOLDER / f"{name}-widget.png", canvas_only=False, flash=False)
     viewer.close()
+
+
+def strip_skull(viewer):
+    """The sample's head is a brain alone, so what stands out of the air is its mask."""
+    viewer.add_labels(ndimage.binary_fill_holes(ndimage.gaussian_filter(viewer.layers[0].data, 1.5) > 32), name="mask")
+    viewer.layers["mask"].visible = False
 
 
 def stroke_figure():
@@ -59,5 +66,7 @@ if __name__ == "__main__":
     widget_screenshot("interferogram", "Unwrap phase", "unwrap")
     widget_screenshot("mri-phase", "Unwrap phase", "fieldmap")
     widget_screenshot("scribbled-mri", "Segment from scribbles", "segment")
+    widget_screenshot("speckled-sar", "Denoise", "denoise")
+    widget_screenshot("noisy-mri", "Classify tissue", "classify", strip_skull)
     widget_screenshot("noisy-mri", "Restore", "restore")
     stroke_figure()

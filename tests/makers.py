@@ -35,7 +35,7 @@ def raster(path, data, tags=None, **options):
     return path
 
 
-def dicom_series(folder, volume, number, kind):
+def dicom_series(folder, volume, number, kind, echo_time=7.5):
     """An axial series. `volume` is (slice, row, column), and `kind` is M or P."""
     folder.mkdir(exist_ok=True)
     series = generate_uid()
@@ -45,7 +45,7 @@ def dicom_series(folder, volume, number, kind):
         file.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
         file.SOPClassUID, file.SeriesInstanceUID, file.StudyInstanceUID = MRImageStorage, series, "1.2.3"
         file.Modality, file.Manufacturer, file.ProtocolName, file.PatientName = "MR", "SIEMENS", "field", "Doe^Jo"
-        file.SeriesNumber, file.InstanceNumber, file.EchoTime = number, index + 1, 7.5
+        file.SeriesNumber, file.InstanceNumber, file.EchoTime = number, index + 1, echo_time
         file.ImageType = ["ORIGINAL", "PRIMARY", kind, "ND"]
         file.ImageOrientationPatient, file.ImagePositionPatient = [1, 0, 0, 0, 1, 0], [-40, -50, 5 * index]
         file.PixelSpacing, file.SliceThickness = [2, 1.5], 5

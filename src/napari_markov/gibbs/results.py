@@ -98,7 +98,7 @@ class ClassifyResult:
         """One line on what was found."""
         if np.isnan(self.means).all():
             return "No voxel has data."
-        means = ", ".join(f"{mean:.3g}" for mean in self.means.reshape(len(self.means), -1)[:, 0])
+        means = ", ".join(f"{mean:.4g}" for mean in self.means.reshape(len(self.means), -1)[:, 0])
         if is_lazy(self.bias):
             return f"Means {means}."
         low, high = np.nanmin(self.bias), np.nanmax(self.bias)
