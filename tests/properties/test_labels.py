@@ -63,5 +63,6 @@ def test_classify_gives_each_voxel_its_likeliest_class_by_rising_mean(name, data
 @given(st.data())
 def test_the_units_do_not_change_the_probabilities(name, data):
     call = data.draw((SEGMENT | CLASSIFY)[name](dtypes=("float32", "float64")))
-    scaled = call.but(call.data * 2.0 ** data.draw(one_of(-40, -10, 10, 40)))
-    np.testing.assert_allclose(scaled.run().probabilities, call.run().probabilities, atol=0.01)
+    # Not the data as drawn: values from -40 to -10, say, are rightly taken for decibels.
+    one, other = (call.but(call.data * 2.0**power).run() for power in (10, data.draw(one_of(-40, -10, 40))))
+    np.testing.assert_allclose(other.probabilities, one.probabilities, atol=0.01)
