@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,7 +21,14 @@ from napari_markov.api.restore import restore
 from napari_markov.api.segment import segment
 from napari_markov.api.unwrap import unwrap
 from napari_markov.core.arrays import Array
+from napari_markov.core.compiling import Compilation
+from napari_markov.core.job import Job
+from napari_markov.denoising.compilation import DENOISING
+from napari_markov.gibbs.compilation import GIBBS
 from napari_markov.layer_io import HEADER
+from napari_markov.segmentation.compilation import SEGMENTING
+from napari_markov.unwrapping.compilation import UNWRAPPING
+from napari_markov.unwrapping.volumes.compilation import VOLUMES
 
 _PLUGIN = "napari-markov"
 
@@ -53,7 +61,10 @@ def open_viewer() -> None:
 def save_results(folder: Path) -> list[Path]:
     """Returns the files written. Their names are numbered where earlier ones are in the way."""
     folder.mkdir(parents=True, exist_ok=True)
-    return [path for name, job in _JOBS.items() for path in _save(folder, name, *job())]
+    Compilation.together(UNWRAPPING, VOLUMES, SEGMENTING, DENOISING, GIBBS).finish(Job())  # the longest first
+    with ThreadPoolExecutor(1) as artist:  # draws while the next job runs
+        saved = [artist.submit(_save, folder, name, *job()) for name, job in _JOBS.items()]
+        return [path for paths in saved for path in paths.result()]
 
 
 def _unwrap() -> Outcome:
@@ -141,7 +152,8 @@ def _save(folder: Path, name: str, images: dict[str, Array], panels: list[Panel]
     paths = [folder / f"{stem}-{title}.tif" for title in images]
     for path, image in zip(paths, images.values(), strict=True):
         tifffile.imwrite(path, image)
-    figure = Figure((15, 4), layout="constrained")
+    figure = Figure((15, 4))
+    figure.subplots_adjust(0.01, 0.04, 0.98, 0.92, wspace=0.1)  # an automatic layout would draw it all twice
     for number, (title, image, colours, (low, high)) in enumerate(panels, 1):
         axes = figure.add_subplot(1, len(panels), number, title=title, xticks=[], yticks=[])
         figure.colorbar(axes.imshow(image, colours, vmin=low, vmax=high, interpolation="nearest"))

@@ -1,12 +1,16 @@
 """Checks and coercions that all public functions share. Messages name the argument, what it was and what would work."""
 
 from math import tau
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import psutil
 
 from napari_markov.core.arrays import Array, Bools
+from napari_markov.core.volumes import slabs
+
+if TYPE_CHECKING:
+    from napari_markov.core.job import Job
 
 
 def as_numbers(name: str, data: Any, *, complex_allowed: bool = False) -> Array:
@@ -54,16 +58,23 @@ def marks_in(array: Any) -> Any:
     return array if array.dtype == bool else (array > 0) | (array < 0)
 
 
-def check_range(name: str, values: Array, valid: Bools, low: float, high: float, advice: str) -> float:
+def check_range(
+    name: str, values: Array, valid: Bools, low: float, high: float, advice: str, job: "Job | None" = None
+) -> float:
     """Returns the greatest valid value."""
-    lowest, highest = value_range(values, valid)
+    lowest, highest = value_range(values, valid, job)
     if lowest < low or highest > high:
         raise ValueError(f"{name} has values from {lowest:g} to {highest:g}: {advice}.")
     return highest
 
 
-def value_range(values: Array, valid: Bools) -> tuple[float, float]:
+def value_range(values: Array, valid: Bools, job: "Job | None" = None) -> tuple[float, float]:
     """The least and greatest valid values; infinity and minus infinity if there are none."""
+    if job is not None and values.size:
+        lows, highs = zip(
+            *job.part(0).map(lambda slab: value_range(values[slab], valid[slab]), slabs(values.shape)), strict=True
+        )
+        return min(lows), max(highs)
     values = values if valid.all() else values[valid]
     return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from napari_markov.core.job import Job
+from napari_markov.core.job import Job, thread_count
 
 _POLL_SECONDS = 0.05
 _one_at_a_time = threading.Lock()
@@ -32,6 +32,12 @@ class Compilation:
     kernels: Sequence[Any]
     rehearsals: Sequence[Callable[[Job], object]]
 
+    @classmethod
+    def together(cls, *parts: "Compilation") -> "Compilation":
+        """Those that are not done, as one: it keeps the cores busier than they would in turn."""
+        left = [part for part in parts if not part.is_done()]
+        return cls([one for part in left for one in part.kernels], [one for part in left for one in part.rehearsals])
+
     def is_done(self) -> bool:
         return all(kernel.signatures or _is_cached(kernel) for kernel in self.kernels)
 
@@ -43,9 +49,10 @@ class Compilation:
             job.checkpoint()
         processes: list[subprocess.Popen[bytes]] = []
         try:
-            if not self.is_done():
-                processes.extend(map(_start, self.rehearsals))
-            while any(process.poll() is None for process in processes):
+            waiting = [] if self.is_done() else list(self.rehearsals)
+            while (running := sum(process.poll() is None for process in processes)) or waiting:
+                if waiting and running < thread_count(None):
+                    processes.append(_start(waiting.pop(0)))
                 time.sleep(_POLL_SECONDS)
                 job.checkpoint()
         finally:

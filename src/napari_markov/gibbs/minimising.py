@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Descent:
             filling, calm = self.values[holes], 0
             most = min(_FILLING * (1 + depth**self.grid.span), 0.9 * self.budget)
             while calm < 2 and len(self.energies) < most:
-                energy, values = solver.run_round(self.job), solver.values()
+                energy, values = solver.run_round(self.job), solver.values(self.job)
                 self._offer(energy, values.view)
                 filling, before = values[holes], filling
                 moved = float(np.sqrt(np.mean(np.square(filling - before)))) * max(depth**self.grid.span / 8, 1)
@@ -65,7 +66,7 @@ class Descent:
         last, floor = np.inf, _NEGLIGIBLE * float(self.grid.variance) * self.grid.size
         while not self.exhausted:
             energy = solver.run_round(self.job)
-            self._offer(energy, solver.values)
+            self._offer(energy, partial(solver.values, self.job))
             if max(abs(last - energy), energy - self._least) <= max(self.tolerance, _FINEST) * max(energy, floor):
                 return
             last = energy
@@ -84,7 +85,7 @@ class Descent:
                 solver.restart(self.grid._replace(weights=weights, potential=QUADRATIC, function=0))
                 for _ in range(_ROUNDS_A_TANGENT):
                     solver.run_round(self.job)
-                values = solver.values()
+                values = solver.values(self.job)
                 yield self.grid.energy(values), values.copy
 
         self._until_done(steps(), patience=3)

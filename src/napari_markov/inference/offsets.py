@@ -12,14 +12,14 @@ def agree_on_offsets(count: int, near: Array, far: Array, gaps: Array, weights: 
     """An offset for each of `count` regions, from votes that ``offset[far] - offset[near] == gap``."""
     votes = np.empty((len(near), 3), np.int32)
     votes[:, 0], votes[:, 1], votes[:, 2] = near, far, gaps
-    return merge_groups(count, votes, np.array(weights, np.float32))[0]
+    return merge_groups(count, *tallied(count, votes, np.array(weights, np.float32)))[0]
 
 
 def leaders_of(count: int, near: Array, far: Array) -> Ints:
     """For each of `count` regions, one that stands for all that these pairs connect it with."""
     votes = np.zeros((len(near), 3), np.int32)
     votes[:, 0], votes[:, 1] = near, far
-    return merge_groups(count, votes, np.ones(len(votes), np.float32))[1]
+    return merge_groups(count, *tallied(count, votes, np.ones(len(votes), np.float32)))[1]
 
 
 @helper
@@ -76,38 +76,40 @@ def tally(votes: Ints, weights: Floats, count: int, leaders: Ints, offsets: Ints
 
 @kernel
 def merge_groups(regions: int, votes: Ints, weights: Floats) -> tuple[Ints, Ints]:
-    """Each region's offset, and the leader of all that votes connect it with. The votes are used up.
+    """Each region's offset, and the leader of all that votes connect it with. The votes, tallied, are used up.
 
     In each round, every group of regions takes its best supported claim, if that joins it to a weightier group. Votes
     add up as groups grow, so two large ones are joined by their whole border and not by its best pair of pixels.
     """
-    leaders, offsets = np.empty(regions, np.int32), np.zeros(regions, np.int32)
-    for region in range(regions):
-        leaders[region] = region
-    masses, best = np.zeros(regions, np.float32), np.empty(regions, np.int32)
-    count = tally(votes, weights, len(votes), leaders, offsets)
+    leaders, offsets = np.arange(regions, dtype=np.int32), np.zeros(regions, np.int32)
+    masses, count = np.zeros(regions, np.float32), len(votes)
     for vote in range(count):
         for end in range(2):
-            masses[votes[vote, end]] += weights[vote]
+            masses[unsigned(votes[vote, end])] += weights[vote]
+    # A rank is a weight's bits, which order as it does, above the vote's number from one. A maximum needs no branch.
+    best_ranks, weight_bits = np.zeros(regions, np.int64), weights.view(np.int32)
+    groups, unsettled = leaders.copy(), regions
     while count:
         for vote in range(count):
-            best[unsigned(votes[vote, 0])] = best[unsigned(votes[vote, 1])] = vote
-        for vote in range(count):
+            rank = (weight_bits[vote] << 32) + vote + 1
             for end in range(2):
                 group = unsigned(votes[vote, end])
-                if weights[vote] >= weights[unsigned(best[group])]:
-                    best[group] = vote
-        for vote in range(count):
-            light, heavy, gap = votes[vote, 0], votes[vote, 1], votes[vote, 2]
-            if masses[unsigned(light)] > masses[unsigned(heavy)]:
-                light, heavy, gap = heavy, light, -gap
-            if best[unsigned(light)] == vote:
-                leaders[unsigned(light)], offsets[unsigned(light)] = heavy, -gap
-        for vote in range(count):
-            for end in range(2):
-                group = votes[vote, end]
-                if best[unsigned(group)] == vote and leaders[unsigned(group)] != group:
-                    masses[unsigned(find_leader(leaders, offsets, group))] += masses[unsigned(group)]
+                best_ranks[group] = max(best_ranks[group], rank)
+        for group in groups[:unsettled]:
+            if best_ranks[group]:
+                vote = (best_ranks[group] & 0xFFFFFFFF) - 1
+                light, heavy, gap = votes[vote, 0], votes[vote, 1], votes[vote, 2]
+                if masses[unsigned(light)] > masses[unsigned(heavy)]:
+                    light, heavy, gap = heavy, light, -gap
+                if light == group:
+                    leaders[group], offsets[group] = heavy, -gap
+        before, unsettled = groups[:unsettled], 0
+        for group in before:
+            if leaders[group] != group:
+                masses[unsigned(find_leader(leaders, offsets, group))] += masses[group]
+            elif best_ranks[group]:
+                groups[unsettled], best_ranks[group] = group, 0
+                unsettled += 1
         count = tally(votes, weights, count, leaders, offsets)
     for region in range(regions):
         find_leader(leaders, offsets, region)

@@ -76,10 +76,15 @@ class PrimalDual:
             right[:, :in_right] = left[:, in_left - in_right : in_left]
         return energy
 
-    def values(self) -> Floats:
-        values = np.zeros(self._size, np.float32)
-        for state, shift, (first, end) in zip(self._states, self._shifts, self._owned, strict=True):
-            values[first:end] = state[0, first - shift : end - shift]
+    def values(self, job: Job) -> Floats:
+        values = np.empty(self._size, np.float32)
+        values[: self._owned[0][0]] = values[self._owned[-1][1] :] = 0
+
+        def gather(band: int) -> None:
+            (first, end), shift = self._owned[band], self._shifts[band]
+            values[first:end] = self._states[band][0, first - shift : end - shift]
+
+        job.part(0).map(gather, range(len(self._states)))
         return values
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from napari_markov.core.arrays import Array, Floats
 from napari_markov.core.jit import f32, helper, kernel, unsigned
 from napari_markov.core.job import Job
-from napari_markov.core.volumes import Band, bands
+from napari_markov.core.volumes import Band, bands, by_bands
 from napari_markov.inference.elementary import ONE, ZERO
 
 _REACH = 2.5  # sigmas
@@ -21,7 +21,7 @@ def smooth(volumes: Floats, sigmas: Array, job: Job) -> Floats:
         np.exp(-0.5 * (np.arange(-r, r + 1) / max(sigma, 0.1)) ** 2) for r, sigma in zip(reaches, sigmas, strict=True)
     ]
     across, down, along = ((weights / weights.sum()).astype(np.float32) for weights in taps)
-    missing = np.isnan(volumes[0])
+    missing = by_bands(np.isnan, volumes[0], job=job)
     if missing.any():
         blurred = smooth(np.concatenate([np.where(missing, ZERO, volumes), ~missing[None]]), sigmas, job)
         blurred[-1][missing] = np.nan

@@ -81,7 +81,7 @@ def _flattened(plane: Floats, weights: Array, job: Job) -> Floats:
     for _ in range(_FLATTENING_ROUNDS):
         solver.run_round(job)
     job.advance()
-    return np.where(present, field.inner(solver.values()).reshape(plane.shape), plane)
+    return np.where(present, field.inner(solver.values(job)).reshape(plane.shape), plane)
 
 
 def fine_detail(values: Floats, job: Job) -> Floats:

@@ -52,7 +52,8 @@ class DefaultModel:
     def of(cls, standard: Standard, voxel: Array, job: Job) -> "DefaultModel":
         colours = comparable_colours(standard, voxel, job.part(0.25))
         patchwork = patchwork_of(standard, colours, voxel, job.part(0.55))
-        return cls(patchwork, colours, Palette.covering(colours), job.part(0.2))
+        limits = job.part(0).map(lambda extreme: extreme.reduce(colours, axis=(1, 2, 3)), (np.fmin, np.fmax))
+        return cls(patchwork, colours, Palette.covering(np.transpose(limits)), job.part(0.2))
 
     def evidence(self, strokes: Strokes, job: Job) -> Evidence:
         return gather_evidence(self.patchwork, self.terrain, self.colours, self.palette.colours, strokes, job)

@@ -80,7 +80,8 @@ def scaled(channels: Sequence[Array], valid: Bools, scalings: Sequence[Scaling],
 def block_contrast(values: Floats, voxel: Array, job: Job) -> Array:
     """Of the squared means of small blocks: their number, their sum and the greatest."""
     means = shrink(values, _block(values.shape, voxel), job).reshape(len(values), -1)
-    squares = np.mean(means[:, np.isfinite(means[0])] ** 2, axis=0)
+    squares = np.einsum("cb,cb->b", means, means) / len(means)
+    squares = squares[np.isfinite(squares)]
     return np.array([squares.size, squares.sum(), squares.max(initial=0)])
 
 

@@ -10,6 +10,7 @@ from napari_markov.core.arrays import Array, Bools
 from napari_markov.core.checks import as_floats, check_range, spans_a_cycle, value_range
 from napari_markov.core.job import Job
 from napari_markov.core.stacks import Index, Stack
+from napari_markov.core.volumes import slabs
 from napari_markov.unwrapping.fill import remove_fill
 from napari_markov.unwrapping.period import find_period
 
@@ -54,10 +55,11 @@ def survey(inputs: Inputs, stack: Stack, period: float | None, integers: bool, f
     """`integers` says that the phase was stored as such, even if no-data has since made it float."""
     inputs, valid, indices = _in_floats(inputs), stack.zeros(bool), stack.indices()
 
-    def look_at(index: Index) -> Limits:
-        return _find_usable(inputs.image(stack, index), period, find_fill, stack.count > 1, stack.image(valid, index))
+    def look_at(index: Index, part: Job) -> Limits:
+        image, usable = inputs.image(stack, index), stack.image(valid, index)
+        return _find_usable(image, period, find_fill, stack.count > 1, usable, part)
 
-    limits = dict(zip(indices, job.map(look_at, indices), strict=True))
+    limits = dict(zip(indices, job.divide(look_at, indices), strict=True))
     varying = {index: own for index, own in limits.items() if own.low < own.high} or limits
     images = ((inputs.image(stack, index), stack.image(valid, index)) for index in varying)
     period = period or find_period(
@@ -79,25 +81,30 @@ def _in_floats(inputs: Inputs) -> Inputs:
     return replace(inputs, phase=as_floats(phase), magnitude=magnitude)
 
 
-def _find_usable(image: Inputs, period: float | None, find_fill: bool, in_a_stack: bool, valid: Bools) -> Limits:
+def _find_usable(
+    image: Inputs, period: float | None, find_fill: bool, in_a_stack: bool, valid: Bools, job: Job
+) -> Limits:
     """Fill in `valid`."""
     valid[...] = True if image.mask is None else image.mask
-    for values in (image.coherence, image.magnitude):
-        if values is not None:
-            valid &= np.isfinite(values)
-    low, high = float(image.phase.min()), float(image.phase.max())
-    if not np.isfinite(high - low):
-        valid &= np.isfinite(image.phase)
+
+    def drop_gaps(slab: slice) -> tuple[float, float]:
+        for values in (image.phase, image.coherence, image.magnitude):
+            if values is not None:
+                valid[slab] &= np.isfinite(values[slab])
+        return image.phase[slab].min(), image.phase[slab].max()
+
+    extremes = np.array(job.map(drop_gaps, slabs(valid.shape)))
+    low, high = float(extremes.min()), float(extremes.max())
     in_radians = spans_a_cycle(high - low) and max(-low, high) < 1.001 * tau
     if find_fill:
         remove_fill(image.phase, valid, in_a_stack, not in_radians, period or 0)
     if image.coherence is not None:
-        check_range("coherence", image.coherence, valid, 0, 1.001, "scale it from 0 to 1, with NaN for no-data")
+        check_range("coherence", image.coherence, valid, 0, 1.001, "scale it from 0 to 1, with NaN for no-data", job)
     brightest = 0.0
     if image.magnitude is not None:
         advice = "pass linear values, with NaN for no-data"
-        brightest = max(check_range("magnitude", image.magnitude, valid, 0, np.inf, advice), 0)
-    return Limits(*value_range(image.phase, valid), brightest)
+        brightest = max(check_range("magnitude", image.magnitude, valid, 0, np.inf, advice, job), 0)
+    return Limits(*value_range(image.phase, valid, job), brightest)
 
 
 def shared_reference(reference: Any, stack: Stack) -> Any:

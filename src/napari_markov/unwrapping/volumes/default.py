@@ -29,8 +29,8 @@ class AllPieces(NamedTuple):
 
 def unwrap_volume(scene: Scene, job: Job) -> Solution:
     shape, volume = scene.phase.shape, volume_of(scene)
-    codes, parts = np.zeros(shape, np.int32), bricks(shape, _HALO)
-    solution = Solution(np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros(shape, bool))
+    codes, *blanks = job.part(0).map(lambda kind: np.zeros(shape, kind), (np.int32, np.int32, np.float32, np.bool_))
+    solution, parts = Solution(*blanks), bricks(shape, _HALO)
     found = job.part(0.8).map(lambda k: solve_brick(volume, parts[k], k, codes, solution), range(len(parts)))
     firsts, edges = zip(*found, strict=True)
     join_bricks(scene, solution, codes, firsts, edges, job.part(0.2))
@@ -49,8 +49,7 @@ def join_bricks(
     surface = _level_apart(scene, solution, pieces, offsets, leaders, strides, job.part(0.1))
     arguments = scene.phase, scene.valid, pieces, offsets, surface, strides, solution.cycles
     job.part(0.4).map(lambda band: finish_band(*arguments, band), bands(shape))
-    for own in edges:
-        doubt_overruled(own, solution)
+    job.part(0).map(lambda half: [doubt_overruled(own, solution) for own in edges[half::2]], range(2))
 
 
 def _vote(pieces: AllPieces, edges: Sequence[Edges], cycles: Ints, job: Job) -> tuple[Ints, Ints]:
@@ -58,6 +57,7 @@ def _vote(pieces: AllPieces, edges: Sequence[Edges], cycles: Ints, job: Job) -> 
     count = pieces.firsts.size
     alone = np.arange(count, dtype=np.int32), np.zeros(count, np.int32)
     halves = job.map(lambda half: [cast_votes(own, pieces, cycles, *alone) for own in edges[half::2]], range(2))
+    # No two bricks vote on one pair of pieces, so their tallies together are a tally too.
     return merge_groups(count, *map(np.concatenate, zip(*halves[0], *halves[1], strict=True)))
 
 
