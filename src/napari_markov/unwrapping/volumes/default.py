@@ -29,8 +29,8 @@ class AllPieces(NamedTuple):
 
 def unwrap_volume(scene: Scene, job: Job) -> Solution:
     shape, volume = scene.phase.shape, volume_of(scene)
-    codes, *blanks = job.part(0).map(lambda kind: np.zeros(shape, kind), (np.int32, np.int32, np.float32, np.bool_))
-    solution, parts = Solution(*blanks), bricks(shape, _HALO)
+    blanks: list[Array] = job.part(0).map(lambda kind: np.zeros(shape, kind), ("int32", "int32", "float32", "bool"))
+    codes, solution, parts = blanks[0], Solution(*blanks[1:]), bricks(shape, _HALO)
     found = job.part(0.8).map(lambda k: solve_brick(volume, parts[k], k, codes, solution), range(len(parts)))
     firsts, edges = zip(*found, strict=True)
     join_bricks(scene, solution, codes, firsts, edges, job.part(0.2))
