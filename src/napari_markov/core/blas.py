@@ -1,26 +1,43 @@
-"""Keeping BLAS to one thread during a call. After each product its own threads spin, on the cores that ours need."""
+"""Keeping BLAS to one thread during a call.
+
+After each product its own threads spin, on the cores that ours need. Their number also changes the rounding.
+"""
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
-_limiters: list[Any] = []  # one for each call in progress; the first holds the limits to restore
+_holds: list[ExitStack] = []  # one for each call in progress; only the first, which is closed last, holds anything
 _controller = cache(ThreadpoolController)
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """The limit is the whole process's, so it lasts until the last of any overlapping calls ends."""
+    """OpenBLAS's limit is the whole process's, so it lasts until the last of any overlapping calls ends."""
     with _lock:
-        _limiters.append(None if _limiters else _controller().limit(limits=1, user_api="blas"))
+        _holds.append(ExitStack() if _holds else _held_by_a_keeper())
     try:
-        yield
+        with _limit():  # MKL's is each thread's own
+            yield
     finally:
         with _lock:
-            if (limiter := _limiters.pop()) is not None:
-                limiter.restore_original_limits()
+            _holds.pop().close()
+
+
+def _limit() -> Any:
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def _held_by_a_keeper() -> ExitStack:
+    """threadpoolctl lets only the thread that set a limit lift it, and the first call may not be the last to end."""
+    hold, limit = ExitStack(), ExitStack()
+    keeper = hold.enter_context(ThreadPoolExecutor(1, "napari-markov BLAS"))
+    keeper.submit(lambda: limit.enter_context(_limit())).result()
+    hold.callback(lambda: keeper.submit(limit.close).result())
+    return hold
