@@ -1,6 +1,7 @@
 name: napari-markov
 display_name: Markov
 categories: [Image Processing, IO]
+on_activate: napari_markov.layer_io.priority:put_writers_first
 contributions:
   commands:
     - id: napari-markov.unwrap

@@ -7,8 +7,10 @@ from napari_markov.widgets.unwrap import UnwrapWidget
 
 @pytest.fixture(autouse=True, scope="session")
 def plugins():
-    """Only a real viewer looks for them by itself."""
-    PluginManager.instance().discover()
+    """Only a real viewer looks for them by itself, and only its menus activate ours."""
+    manager = PluginManager.instance()
+    manager.discover()
+    manager.activate("napari-markov")
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 import rasterio
 import tifffile
 from napari.layers import Image, Labels
+from npe2 import PluginManager
 from PIL import Image as Picture
 
 from napari_markov.simulation import wrap
@@ -28,6 +29,29 @@ def test_a_complex_raster_from_drop_to_saved_result(viewer, widget, run, tmp_pat
     with rasterio.open(tmp_path / "out.tif") as saved:
         assert (saved.crs, saved.transform, saved.units) == (*makers.UTM.values(), ("m",))
         np.testing.assert_allclose(saved.read(1), (hill.mean() - hill) * 0.0555 / (4 * np.pi), atol=1e-6)
+
+
+def test_a_tiff_keeps_its_place_though_naparis_own_writer_was_found_first(viewer, tmp_path, hill):
+    manager = PluginManager.instance()
+    manager.disable(PLUGIN)
+    manager.enable(PLUGIN)
+    assert manager.get_writer("out.tif", ["image"])[0].plugin_name == "napari"
+    (layer,) = viewer.open(makers.raster(tmp_path / "in.tif", hill, **makers.UTM), plugin=PLUGIN)
+    layer.save(str(tmp_path / "out.tif"))
+    with rasterio.open(tmp_path / "out.tif") as saved:
+        assert (saved.crs, saved.transform) == tuple(makers.UTM.values())
+    for kind in ("image", "labels"):  # the save dialog shows the first
+        assert next(manager.iter_compatible_writers([kind])).plugin_name == PLUGIN
+
+
+@pytest.mark.parametrize("name", ["a.png", "b.PNG", "a.tif", "b.TIF"])
+@pytest.mark.parametrize("levels", [1, 2])
+def test_the_dialogs_first_choice_saves_an_ordinary_picture(viewer, tmp_path, rng, name, levels):
+    colour = rng.integers(0, 255, (40, 50, 3), "u1")
+    viewer.add_image([colour, colour[::2, ::2]] if levels > 1 else colour)
+    ours, _ = PluginManager.instance().get_writer("a.tif", ["image"], PLUGIN)
+    viewer.layers.save(str(tmp_path / name), _writer=ours)
+    np.testing.assert_array_equal(Picture.open(tmp_path / name), colour)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -70,6 +94,8 @@ def test_ordinary_files_open_and_save_as_in_napari(viewer, tmp_path, rng):
         assert ours.rgb == theirs.rgb
         ours.save(str(tmp_path / "again.tif"))
         np.testing.assert_array_equal(tifffile.imread(tmp_path / "again.tif"), theirs.data)
+    Labels(colour[..., 0]).save(str(tmp_path / "labels.tif"))
+    assert isinstance(viewer.open(tmp_path / "labels.tif", plugin="napari")[0], Labels)
 
 
 def test_complex_numpy_and_three_bands(viewer, tmp_path, rng):

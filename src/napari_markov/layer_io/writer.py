@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from napari_builtins.io import napari_write_image, napari_write_labels
+from napari.utils.io import imsave
 
 from napari_markov.core.lazy import is_lazy
 from napari_markov.files.names import GEOTIFF, NIFTI, WRITABLE, extension
@@ -13,6 +13,8 @@ from napari_markov.files.scan import FileError, Header, is_volume
 from napari_markov.files.sidecar import field_map_fields, sidecar_beside
 from napari_markov.files.writing import write
 from napari_markov.layer_io.placing import header_for
+
+_PICTURES = ".png", ".jpg", ".jpeg", ".bmp", ".gif"  # the save dialog sends any name to the writer that it shows first
 
 
 def write_image(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
@@ -37,14 +39,13 @@ def _write_layer(name: str, data: Any, settings: dict[str, Any], labels: bool) -
     # napari's dialog has asked before replacing the name that was typed, but not one that is completed here.
     path, confirmed = Path(name), extension(Path(name)) in WRITABLE
     is_streamed = is_lazy(array) and not settings.get("rgb")
+    is_plain = (header.grid is None and not is_streamed) or is_volume(header.grid)
+    if extension(path) in _PICTURES or (extension(path) in GEOTIFF and is_plain):
+        widened = labels and extension(path) in GEOTIFF and array.dtype.itemsize < 4  # or napari reopens an image
+        imsave(name, np.asarray(array, np.uint32 if widened else None))
+        return [name]
     if not confirmed:
         path = Path(name + (NIFTI[0] if is_volume(header.grid) else GEOTIFF[0]))
-    if (
-        extension(path) in GEOTIFF
-        and confirmed
-        and ((header.grid is None and not is_streamed) or is_volume(header.grid))
-    ):
-        return [(napari_write_labels if labels else napari_write_image)(name, np.asarray(array), settings)]
     if header.is_part and path.resolve() in header.sources:
         raise FileError(path, "holds more than this layer, which would be lost: choose another name")
     if settings.get("rgb"):
