@@ -2,14 +2,14 @@
 
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QApplication
-from reporting import PROGRAM, heading, quietly, row, shape_cell, timed
+from reporting import PROGRAM, heading, quietly, row, timed
 
 import napari_markov as nm
 from napari_markov import simulation as sim
@@ -20,7 +20,8 @@ PLANES = (61, 70), (730, 810), (2310, 2560)
 SMALL_PLANES = (31, 36), (250, 280), (790, 885)  # for the methods that sweep hundreds of times
 VOLUMES = (14, 26, 22), (70, 108, 94), (152, 232, 202)
 ECHO_TIMES = (5, 10, 15, 20)
-_PATIENCE, _MOST_RUNS = 2.5, 7  # seconds for repeating each measurement
+_PATIENCE = 2.5  # seconds for repeating each measurement
+_FEWEST_RUNS, _MOST_RUNS = 2, 9  # the first also pays for memory that the process has never touched
 
 
 def interferogram(rng, shape):
@@ -81,12 +82,16 @@ def inputs(make, shape):
     return make(np.random.default_rng(shape), shape), mask < 1
 
 
-def least(*measures):
-    """Each one's least seconds. They take turns, so that a slow spell of the machine falls on all."""
+def in_turns(measures, patience=_PATIENCE):
+    """Each one's seconds in each round. They take turns, so that a slow spell of the machine falls on all."""
     rounds = []
-    while np.sum(rounds) < _PATIENCE * len(measures) and len(rounds) < _MOST_RUNS:
+    while len(rounds) < (_MOST_RUNS if np.sum(rounds) < patience * len(measures) else _FEWEST_RUNS):
         rounds.append([measure() for measure in measures])
-    return np.min(rounds, axis=0)
+    return np.transpose(rounds)
+
+
+def least(*measures):
+    return in_turns(measures).min(axis=1)
 
 
 def through_function(function, arrays, options, *variants):
@@ -134,28 +139,59 @@ def through_command(name, arrays, options):
         return least(lambda: timed(lambda: quietly(command, cwd=folder))[1])[0]
 
 
-def report(title, shape, two, one, *others):
-    figures = (f"{float(f'{value:.2g}'):g}" if value else "" for value in (two, *others))
-    row(title, shape_cell(shape), next(figures), f"{one / two:.2f}", *figures)
+def options_for(method):
+    return {"method": method} if method else {"echo_times": ECHO_TIMES}
 
 
-def main():
-    application = QApplication(["benchmark", "-platform", "offscreen"])  # noqa: F841
-    heading("Job and method", "Shape", "Function", "Gain of a second core", "With a mask", "Widget", "Command")
-    for job, (function, make, shapes, methods) in JOBS.items():
-        for method, shape in product(methods, shapes):
-            options = {"method": method} if method else {"echo_times": ECHO_TIMES}
-            arrays, mask = inputs(make, shape)
-            if shape == shapes[0]:
-                function(**arrays, **options, mask=mask)  # it may compile
-            times = through_function(function, arrays, options, {}, {"workers": 1}, {"mask": mask})
-            routes = through_widget(function, arrays, options), through_command(job.split(",")[0], arrays, options)
-            report(f"{job}, {method}" if len(methods) > 1 else job, shape, *times, *routes)
+def report(title, times_by_size):
+    """Each cell has the tiny, the usual and the large input."""
+    routes = zip(*times_by_size, strict=True)
+    row(title, *(" / ".join(f"{float(f'{each:.2g}'):g}" for each in route if each) for route in routes))
+
+
+def through_all(job, method, shape):
+    function, make, shapes, _ = JOBS[job]
+    (arrays, mask), options = inputs(make, shape), options_for(method)
+    if shape == shapes[0]:
+        function(**arrays, **options, mask=mask)  # it may compile
+    times = through_function(function, arrays, options, {}, {"workers": 1}, {"mask": mask})
+    return *times, through_widget(function, arrays, options), through_command(job.split(",")[0], arrays, options)
+
+
+def sampling(shape):
+    options = {"shape": shape}
+    times = through_function(nm.sample, {}, options, {}, {"workers": 1})
+    return *times, None, None, through_command("sample", {}, options)
+
+
+def routes():
+    heading("Seconds: tiny / usual / large", "Function", "On one core", "With a mask", "Widget", "Command")
+    for job, (_, _, shapes, methods) in JOBS.items():
+        for method in methods:
+            title = job if method in (None, "default") else f"{job}, `{method}`"
+            report(title, [through_all(job, method, shape) for shape in shapes])
         inputs.cache_clear()
-    for shape in SMALL_PLANES:
-        times = through_function(nm.sample, {}, {"shape": shape}, {}, {"workers": 1})
-        report("sample", shape, *times, None, None, through_command("sample", {}, {"shape": shape}))
+    report("sample", [sampling(shape) for shape in SMALL_PLANES])
+
+
+def gains(call):
+    """Of two threads over one; and the most that the machine allows, which is that of two separate calls at once."""
+    with ThreadPoolExecutor(2) as pool:
+        runs = partial(call, 1), partial(call, 2), lambda: list(pool.map(call, (1, 1)))
+        one, two, separate = in_turns([lambda run=run: timed(run)[1] for run in runs], 12 * _PATIENCE)
+    return np.median(one / two), np.median(2 * one / separate)
+
+
+def second_core():
+    heading("Default method, large input", "Gain of a second core", "Of two separate calls")
+    for job, (function, make, shapes, methods) in JOBS.items():
+        if shapes is not SMALL_PLANES:
+            call = partial(function, **inputs(make, shapes[-1])[0], **options_for(methods[0]))
+            row(job, *gains(lambda workers, call=call: call(workers=workers)))
+            inputs.cache_clear()
 
 
 if __name__ == "__main__":
-    main()
+    application = QApplication(["benchmark", "-platform", "offscreen"])
+    routes()
+    second_core()
