@@ -49,13 +49,19 @@ def _measure(volume: Floats, valid: Bools, side: Triple) -> Blocks:
     order = np.argsort(-np.ravel(frequency), kind="stable")[: max(size - 1, 1)]
     fine = order[: max(round(_FINE_SHARE * size), 1)]
     middle = order[fine.size :][: round(_MIDDLE_SHARE * size)] if order.size > fine.size else fine
-    rows, transform = values.reshape(-1, size), reduce(np.kron, map(dct_matrix, side)).astype(np.float32)
-    mean = rows.mean(axis=1, dtype=float)
-    centred = rows - mean[:, None].astype(np.float32)
+    transform = reduce(np.kron, map(dct_matrix, side)).astype(np.float32)
+    centred = _columns(values)
+    mean = centred.mean(axis=0, dtype=float)
+    centred -= mean.astype(np.float32)
 
     def power(band: Array) -> Array:
-        coefficients = centred @ transform[band].T
-        return np.asarray(np.einsum("ij,ij->i", coefficients, coefficients, dtype=float) / band.size).reshape(lattice)
+        coefficients = transform[band] @ centred
+        return np.asarray(np.einsum("ij,ij->j", coefficients, coefficients, dtype=float) / band.size).reshape(lattice)
 
-    usable = np.asarray(whole.reshape(-1, size).all(axis=1)).reshape(lattice)
+    usable = np.ones(lattice, bool) if valid.all() else np.reshape(_columns(whole).all(axis=0), lattice)
     return Blocks(side, (depth, height, width), usable, mean.reshape(lattice), power(fine), power(middle), fine, middle)
+
+
+def _columns(blocks: Array) -> Array:
+    """A copy with a column for each block, so that NumPy's inner loops run along the lattice."""
+    return blocks.transpose(3, 4, 5, 0, 1, 2).copy().reshape(prod(blocks.shape[3:]), -1)
