@@ -1,4 +1,4 @@
-"""Print every figure of docs/benchmarks.md. It takes about an hour on two cores, which should be idle.
+"""Print every figure of docs/benchmarks.md. It takes about 90 minutes on two cores, which should be idle.
 
 Without a data folder, the rows on real scans are left out. In one, each of these is optional:
 

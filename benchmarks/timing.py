@@ -175,7 +175,7 @@ def routes():
 
 
 def gains(call):
-    """Of two threads over one; and the most that the machine allows, which is that of two separate calls at once."""
+    """Of two threads over one; and of two separate calls at once, which shows what the machine gives."""
     with ThreadPoolExecutor(2) as pool:
         runs = partial(call, 1), partial(call, 2), lambda: list(pool.map(call, (1, 1)))
         one, two, separate = in_turns([lambda run=run: timed(run)[1] for run in runs], 12 * _PATIENCE)
