@@ -94,8 +94,13 @@ def least(*measures):
     return in_turns(measures).min(axis=1)
 
 
+def stopwatch(run):
+    """A measure: it makes the call and gives its seconds."""
+    return lambda: timed(run)[1]
+
+
 def through_function(function, arrays, options, *variants):
-    return least(*(lambda more=more: timed(partial(function, **arrays, **options, **more))[1] for more in variants))
+    return least(*(stopwatch(partial(function, **arrays, **options, **more)) for more in variants))
 
 
 def through_widget(function, arrays, options):
@@ -136,7 +141,7 @@ def through_command(name, arrays, options):
             words += [f"--{key.replace('_', '-')}", ",".join(map(str, np.ravel(value)))] if key != "shape" else []
         words += [",".join(map(str, options["shape"]))] if "shape" in options else []
         command = [PROGRAM, name, *words, "-o", "out" + ending, "--overwrite"]
-        return least(lambda: timed(lambda: quietly(command, cwd=folder))[1])[0]
+        return least(stopwatch(partial(quietly, command, cwd=folder)))[0]
 
 
 def options_for(method):
@@ -176,9 +181,10 @@ def routes():
 
 def gains(call):
     """Of two threads over one; and of two separate calls at once, which shows what the machine gives."""
+    alone = partial(call, workers=1)
     with ThreadPoolExecutor(2) as pool:
-        runs = partial(call, 1), partial(call, 2), lambda: list(pool.map(call, (1, 1)))
-        one, two, separate = in_turns([lambda run=run: timed(run)[1] for run in runs], 12 * _PATIENCE)
+        runs = alone, partial(call, workers=2), lambda: list(pool.map(lambda _: alone(), range(2)))
+        one, two, separate = in_turns(list(map(stopwatch, runs)), 12 * _PATIENCE)
     return np.median(one / two), np.median(2 * one / separate)
 
 
@@ -186,8 +192,7 @@ def second_core():
     heading("Default method, large input", "Gain of a second core", "Of two separate calls")
     for job, (function, make, shapes, methods) in JOBS.items():
         if shapes is not SMALL_PLANES:
-            call = partial(function, **inputs(make, shapes[-1])[0], **options_for(methods[0]))
-            row(job, *gains(lambda workers, call=call: call(workers=workers)))
+            row(job, *gains(partial(function, **inputs(make, shapes[-1])[0], **options_for(methods[0]))))
             inputs.cache_clear()
 
 
